@@ -1,0 +1,144 @@
+"""A program after fusion and buffer assignment: what a code-generating backend renders.
+
+Offsets and strides count elements. Every buffer is contiguous, in row-major order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from tfcore.plugin.kernels import Kernel
+from tfcore.plugin.program import Executable
+from tfcore.plugin.values import Shape, Value
+
+
+@dataclass(eq=False)
+class Buffer:
+    """`position` is an input's index, or a temporary's byte offset in the arena."""
+
+    role: Literal["input", "constant", "temporary", "output"]
+    shape: Shape
+    dtype: np.dtype
+    position: int = 0
+    contents: np.ndarray | None = None
+
+
+class Affine(NamedTuple):
+    """`offset + sum(stride * counter)`, over a region's loop counters."""
+
+    offset: int
+    strides: tuple[int, ...]
+
+
+class Instruction(NamedTuple):
+    """One scalar of a region's body. `operands` are positions of earlier instructions.
+
+    `name` is an elementwise primitive, or one of:
+
+    - `literal`: the number whose bytes are `literal`.
+    - `position`: the value of `at`.
+    - `within`: whether `0 <= at < limit`.
+    - `load`: element `at` of the region's buffer number `buffer`. Its one operand, if it has one,
+      is an int64 to add to `at`. Where the instruction at `mask` is false, memory must not be
+      touched and the result is any value.
+    """
+
+    name: str
+    dtype: np.dtype
+    operands: tuple[int, ...] = ()
+    at: Affine | None = None
+    buffer: int = 0
+    mask: int | None = None
+    limit: int = 0
+    literal: bytes = b""
+
+
+class Store(NamedTuple):
+    """Write instruction `source` to element `at`, combined by `reduction` if there is one."""
+
+    buffer: int
+    at: Affine
+    source: int
+    reduction: str | None = None
+
+
+class LoopNest(NamedTuple):
+    """Fused work, free of any particular memory, so that equal nests can share compiled code.
+
+    Iterations are independent, apart from reductions. Either every store reduces or none does.
+    A stored buffer may be the same memory as a loaded one, but then at the same element: finish
+    an iteration's loads before its stores.
+    """
+
+    extents: Shape
+    reduced: tuple[int, ...]
+    body: tuple[Instruction, ...]
+    stores: tuple[Store, ...]
+
+
+@dataclass
+class Region:
+    nest: LoopNest
+    buffers: list[Buffer]
+
+
+class Run(NamedTuple):
+    extent: int
+    stride: int
+
+
+@dataclass
+class View:
+    """An operand read in place. Each axis walks through one or more runs, outermost first."""
+
+    buffer: Buffer
+    offset: int
+    axes: tuple[tuple[Run, ...], ...]
+
+    @property
+    def is_strided(self) -> bool:
+        """Whether one stride per axis describes it, as array libraries need."""
+        return all(len(runs) == 1 for runs in self.axes)
+
+
+@dataclass
+class Call:
+    """A primitive that is not fused. `kernel` is the device's or a host fallback, attrs bound.
+
+    The result of `scatter` is the buffer of its first operand.
+    """
+
+    value: Value
+    operands: list[View]
+    result: Buffer
+    kernel: Kernel
+    on_host: bool
+
+
+@dataclass
+class Schedule:
+    """Steps to run in order. An output that replaces a donated input is that input's buffer."""
+
+    inputs: Sequence[Buffer]
+    outputs: Sequence[Buffer]
+    steps: Sequence[Region | Call]
+    arena_bytes: int
+
+
+class CodeGenerator(Protocol):
+    """What a device offers if it renders fused regions."""
+
+    # A reduction to fewer results than this is split in two, to give every worker something.
+    parallel_width: int
+
+    def can_fuse(self, value: Value) -> bool:
+        """Whether a region may hold this primitive, with these dtypes."""
+
+    def accepts(self, value: Value, operand: int, view: View) -> bool:
+        """Whether a call can read this view in place. If not, it gets a contiguous copy."""
+
+    def load(self, schedule: Schedule) -> Executable: ...
