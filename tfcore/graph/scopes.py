@@ -1,0 +1,125 @@
+"""The `with` blocks that shape new operations: names, devices, dependencies and gradients."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from tfcore.graph.device_spec import DeviceSpec, merge_device_names
+from tfcore.graph.operation import Operation
+
+_FIRST_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
+_INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
+
+
+class ScopeState(threading.local):
+    name: str = ""
+    devices: tuple[str | Callable[[Operation], Any], ...] = ()
+    control_inputs: tuple[Operation, ...] = ()
+    colocated_with: Operation | None = None
+    gradient_names: Mapping[str, str] = {}
+
+
+class Scopes:
+    """The part of `Graph` that keeps each thread's open scopes."""
+
+    def __init__(self) -> None:
+        self._scope = ScopeState()
+        self._lock = threading.RLock()
+        # Lower case, since TensorFlow keeps "Add" and "add" apart by a suffix.
+        self._name_counts: dict[str, int] = {}
+
+    def _as_operation(self, item: Any) -> Operation:
+        raise NotImplementedError
+
+    @contextmanager
+    def scoped(self, **changes: Any) -> Iterator[None]:
+        """Replace fields of the `ScopeState` for the length of a block."""
+        before = {field: getattr(self._scope, field) for field in changes}
+        vars(self._scope).update(changes)
+        try:
+            yield
+        finally:
+            vars(self._scope).update(before)
+
+    def get_name_scope(self) -> str:
+        return self._scope.name
+
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        if self._scope.name:
+            name = f"{self._scope.name}/{name}"
+        key, counts = name.lower(), self._name_counts
+        with self._lock:
+            number = counts.get(key, 0)
+            if mark_as_used:
+                counts[key] = number + 1
+            if number == 0:
+                return name
+            while f"{key}_{number}" in counts:
+                number += 1
+            if mark_as_used:
+                counts[f"{key}_{number}"] = 1
+        return f"{name}_{number}"
+
+    def full_name(self, name: str | None) -> str:
+        """The scope or op name that `name` leads to. One that ends in "/" is taken as it is."""
+        if not name:
+            return ""
+        if isinstance(name, bytes):
+            name = name.decode()
+        if not (_INNER_NAME if self._scope.name else _FIRST_NAME).fullmatch(name):
+            raise ValueError(f"'{name}' is not a valid name for a scope or a node")
+        return name[:-1] if name[-1] == "/" else self.unique_name(name)
+
+    @contextmanager
+    def name_scope(self, name: str | None) -> Iterator[str]:
+        full = self.full_name(name)
+        with self.scoped(name=full):
+            yield full and f"{full}/"
+
+    def device(self, device_name_or_function: Any) -> AbstractContextManager[None]:
+        choice = device_name_or_function
+        if choice is None:
+            return self.scoped(devices=())
+        if not callable(choice):
+            choice = merge_device_names("", _device_name(choice))
+        return self.scoped(devices=(*self._scope.devices, choice))
+
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+        if op is None and not ignore_existing:
+            raise ValueError("Trying to reset colocation (op is None) without ignore_existing.")
+        anchor = None if op is None else self._as_operation(op)
+        return self.scoped(colocated_with=anchor and (anchor.colocated_with or anchor), devices=())
+
+    def control_dependencies(
+        self, control_inputs: Iterable[Any] | None
+    ) -> AbstractContextManager[None]:
+        if control_inputs is None:
+            return self.scoped(control_inputs=())
+        ops = (*self._scope.control_inputs, *map(self._as_operation, control_inputs))
+        return self.scoped(control_inputs=tuple(dict.fromkeys(ops)))
+
+    def gradient_override_map(self, op_type_map: Mapping[str, str]) -> AbstractContextManager[None]:
+        return self.scoped(gradient_names={**self._scope.gradient_names, **op_type_map})
+
+    def _apply_scopes(self, op: Operation) -> None:
+        scope = self._scope
+        if scope.control_inputs:
+            producers = {tensor.op for tensor in op.inputs}
+            op.control_inputs = [other for other in scope.control_inputs if other not in producers]
+        op.gradient_name = scope.gradient_names.get(op.type, op.type)
+        for choice in reversed(scope.devices):
+            if callable(choice):
+                op.device = merge_device_names("", _device_name(choice(op)))
+            else:
+                op.device = merge_device_names(choice, op.device)
+        if scope.colocated_with:
+            op.colocated_with = scope.colocated_with
+            op.device = scope.colocated_with.device or op.device
+
+
+def _device_name(device: str | DeviceSpec | None) -> str:
+    return device.to_string() if isinstance(device, DeviceSpec) else device or ""
