@@ -1,0 +1,82 @@
+"""Find the kernel for each primitive on a device, falling back to the host."""
+
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tfcore.plugin import PRIMITIVES, Device, Kernel, Kernels
+from tfcore.plugin.values import Value, host_kernel
+
+_SHARED_CONSTANT_SIZE = 1024
+
+
+class Target:
+    """A device as the compiler uses it. `report_fallback` is told of each use of the host."""
+
+    def __init__(
+        self, device: Device, optional_kernels: bool, report_fallback: Callable[[Value], None]
+    ) -> None:
+        self.device = device
+        self.optional_kernels = optional_kernels
+        self.kernels = Kernels(device.kernels)
+        self._report_fallback = report_fallback
+        self._constants: dict[int, Any] = {}
+        if not optional_kernels:
+            for name, primitive in PRIMITIVES.items():
+                if primitive.expand or primitive.on_host:
+                    self.kernels.remove(name)
+
+    def runs_on_host(self, value: Value) -> bool:
+        if value.primitive.kind == "leaf":
+            return False
+        lacks_kernel = self.kernels.find(value.primitive.name, value.operand_dtype) is None
+        return lacks_kernel or not self.stores(value) or not all(map(self.stores, value.inputs))
+
+    def stores(self, value: Value) -> bool:
+        return value.dtype in self.device.dtypes
+
+    def bind(self, value: Value) -> Kernel:
+        """A function from the arrays of the value's inputs to its own."""
+        if self.runs_on_host(value):
+            return self._host_fallback(value)
+        kernel = self.kernels.find(value.primitive.name, value.operand_dtype)
+        assert kernel
+        return partial(kernel, **value.attrs) if value.attrs else kernel
+
+    def _host_fallback(self, value: Value) -> Kernel:
+        """Arrays of a dtype that the device cannot store stay on the host throughout."""
+        kernel, device, attrs, dtype = host_kernel(value), self.device, value.attrs, value.dtype
+        assert kernel, value
+        self._report_fallback(value)
+        on_device, returns = [self.stores(operand) for operand in value.inputs], self.stores(value)
+
+        def run(*arrays: Any) -> Any:
+            operands = [device.to_host(x) if moved else x for x, moved in zip(arrays, on_device)]
+            with np.errstate(all="ignore"):
+                result = np.asarray(kernel(*operands, **attrs), dtype)
+            return device.from_host(result) if returns else result
+
+        return run
+
+    def constant(self, array: np.ndarray) -> Any:
+        """The array on the device. A large one is shared by all the programs that use it."""
+        if self.device.holds_numpy_arrays or array.dtype not in self.device.dtypes:
+            return array
+        if array.size < _SHARED_CONSTANT_SIZE:
+            return self.device.from_host(array)
+        key = id(array)
+        if key not in self._constants:
+            self._constants[key] = self.device.from_host(array)
+            weakref.finalize(array, _forget, weakref.ref(self), key).atexit = False
+        return self._constants[key]
+
+    def close(self) -> None:
+        self._constants.clear()
+
+
+def _forget(target: "weakref.ref[Target]", key: int) -> None:
+    if (alive := target()) is not None:
+        alive._constants.pop(key, None)

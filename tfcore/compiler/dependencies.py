@@ -1,0 +1,68 @@
+"""Which operations a run needs, and which of them read and write which variables."""
+
+from collections.abc import Collection, Iterable
+from operator import attrgetter
+
+from tfcore.compiler.diagnostics import failure
+from tfcore.graph.constant import Const
+from tfcore.graph.errors import InvalidArgumentError
+from tfcore.graph.opdef import HostOp
+from tfcore.graph.operation import Operation
+from tfcore.graph.tensor import Tensor
+from tfcore.ops.basic import Identity
+
+
+def ref_positions(op: Operation) -> list[int]:
+    """Where among its inputs the op takes a variable itself, and not its value."""
+    signature = op.definition.signature
+    return [at for at, argument in enumerate(signature.inputs) if argument.is_ref]
+
+
+class Dependencies:
+    """The pruned graph. A variable is identified by the operation that declares it."""
+
+    def __init__(
+        self, fetches: Iterable[Tensor], targets: Iterable[Operation], fed: Collection[Tensor]
+    ) -> None:
+        self.fed = fed
+        self.before: dict[Operation, set[Operation]] = {}
+        pending = [*targets, *(tensor.op for tensor in fetches if tensor not in fed)]
+        while pending:
+            op = pending.pop()
+            if op not in self.before:
+                self.before[op] = {t.op for t in op.inputs if t not in fed}.union(op.control_inputs)
+                pending += self.before[op]
+        self.ops = sorted(self.before, key=attrgetter("_id"))
+
+        # Tensors that stand for a variable, to be read when their consumer runs.
+        self.variables: dict[Tensor, Operation] = {}
+        self.written: dict[Operation, list[Operation]] = {}
+        # Ops that order others but have nothing to run.
+        self.inert: set[Operation] = set()
+        for op in self.ops:
+            self._classify(op)
+
+    def is_constant(self, tensor: Tensor) -> bool:
+        return isinstance(tensor.op.definition, Const) and tensor not in self.fed
+
+    def _classify(self, op: Operation) -> None:
+        taken = [op.inputs[at] for at in ref_positions(op)]
+        if any(tensor not in self.variables for tensor in taken):
+            raise failure(InvalidArgumentError, op, "cannot use a variable that is being fed")
+        if taken and op.definition.writes_refs:
+            self.written[op] = [self.variables[tensor] for tensor in taken]
+
+        variable = None
+        if op.outputs and op.outputs[0].dtype._is_ref_dtype:
+            variable = self.variables[taken[0]] if taken else op
+        elif isinstance(op.definition, Identity) and not op.control_inputs:
+            # This is the "read" node of a variable.
+            source = op.inputs[0]
+            variable = source.op if self.variables.get(source) is source.op else None
+        if variable and op.outputs[0] not in self.fed:
+            self.variables[op.outputs[0]] = variable
+
+        is_host = isinstance(op.definition, HostOp)
+        is_given = not op.inputs and not is_host and all(t in self.fed for t in op.outputs)
+        if (variable and not taken) or is_given or isinstance(op.definition, Const):
+            self.inert.add(op)

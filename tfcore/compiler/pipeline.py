@@ -1,0 +1,39 @@
+"""The two ways to turn a traced program into an executable, and the cost of each."""
+
+from tfcore.compiler.binding import Target
+from tfcore.compiler.interpreter import interpret
+from tfcore.compiler.rewriting import expand, own_outputs, simplify
+from tfcore.plugin import Executable, Program
+
+# Work is counted in units of about a nanosecond. It is never measured, so that a seeded program
+# switches at the same step, and so gives the same bits, every time.
+_CALL_WORK = 2_000
+_COMPILE_WORK = 300_000
+
+
+def direct(program: Program, target: Target) -> Executable:
+    with target.device.running():
+        return interpret(own_outputs(expand(program, target.kernels)), target)
+
+
+def compiled(program: Program, target: Target) -> Executable:
+    device = target.device
+    program = own_outputs(simplify(expand(program, target.kernels)))
+    with device.running():
+        if target.optional_kernels and all(map(target.stores, program.values)):
+            if device.code_generator:
+                from tfcore.compiler.fusion import schedule
+
+                return device.code_generator.load(schedule(program, target))
+            if not any(map(target.runs_on_host, program.values)) and (
+                whole := device.compile(program)
+            ):
+                return whole
+        return interpret(program, target)
+
+
+def runs_to_repay_compiling(program: Program) -> float:
+    """How many direct runs take as long as compiling would."""
+    values = [value for value in program.values if value.primitive.kind != "leaf"]
+    direct_work = sum(_CALL_WORK + value.size // 2 for value in values)
+    return _COMPILE_WORK * len(values) / direct_work if values else 100

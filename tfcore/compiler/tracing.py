@@ -1,0 +1,236 @@
+"""Apply a segment's lowering rules to concrete shapes, which gives a program."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tfcore.compiler.diagnostics import failure
+from tfcore.compiler.plan import Segment
+from tfcore.compiler.versions import Current, Snapshot, Source
+from tfcore.graph import errors, lowering
+from tfcore.graph.operation import Operation
+from tfcore.graph.static import show
+from tfcore.graph.tensor import Tensor
+from tfcore.plugin import Program
+from tfcore.plugin import primitives as prim
+from tfcore.plugin.values import Shape, Value, building, constant, program_input
+
+_MOST_ELEMENTS = 2**48
+
+
+class State(Protocol):
+    """A Session's variables, by the operation that owns each."""
+
+    def shape_of(self, owner: Operation) -> Shape | None: ...
+
+    def start(self, owner: Operation, initial: np.ndarray) -> None: ...
+
+
+class Check(NamedTuple):
+    """`shown` holds arrays, or positions in the program's inputs followed by its outputs."""
+
+    op: Operation
+    error: type[errors.OpError]
+    explain: Callable[..., str]
+    shown: list[np.ndarray | int]
+
+
+class Write(NamedTuple):
+    """An output that becomes a variable's value, provided that the first `guards` checks hold."""
+
+    owner: Operation
+    output: int
+    shape: Shape
+    guards: int
+
+
+@dataclass
+class Trace:
+    """The program takes the segment's inputs, then the variables in `reads`.
+
+    Its outputs start with the segment's. If there are checks, the last output has a flag for each.
+    """
+
+    program: Program
+    reads: list[Operation]
+    assumed_shapes: dict[Operation, Shape | None]
+    writes: list[Write]
+    checks: list[Check]
+    known_outputs: list[np.ndarray]
+
+
+@dataclass
+class _Variable(lowering.Ref):
+    tracer: "_Tracer"
+    owner: Operation
+    # Its value on entry, if it has one.
+    first: Value | None
+    latest: Value | None = None
+    guards: int = 0
+
+    @property
+    def shape(self) -> Shape | None:
+        value = self.first if self.latest is None else self.latest
+        return None if value is None else value.shape
+
+    def read(self) -> Value:
+        value = self.first if self.latest is None else self.latest
+        if value is None:
+            problem = f"Attempting to use uninitialized value {self.owner.name}"
+            raise failure(errors.FailedPreconditionError, building.origin, problem)
+        return value
+
+    def write(self, value: Value) -> lowering.Ref:
+        assert self.first is None or value.dtype == self.first.dtype, (self.owner, value)
+        self.guards = len(self.tracer.checks)
+        self.latest = value if value.shape != self.shape else self._guarded(value)
+        return self
+
+    def _guarded(self, value: Value) -> Value:
+        """The write may be made in place, so after a failed check it must change nothing."""
+        ok, old = self.tracer.all_ok, self.read()
+        if ok is None:
+            return value
+        if value.primitive is prim.SCATTER and value.inputs[0] is old:
+            _, indices, updates = value.inputs
+            return prim.scatter(old, prim.select(ok, indices, -1), updates, **value.attrs)
+        return prim.select(ok, value, old)
+
+
+class _PendingCheck(NamedTuple):
+    ok: Value
+    check: Check
+    shown: Sequence[Value]
+
+
+@dataclass
+class _Tracer(lowering.Context):
+    state: State
+    values: dict[Source, Value]
+    variables: dict[Operation, _Variable] = field(default_factory=dict)
+    checks: list[_PendingCheck] = field(default_factory=list)
+    all_ok: Value | None = None
+
+    def require(
+        self,
+        ok: Value,
+        explain: Callable[..., str],
+        shown: Sequence[Value],
+        error: type[errors.OpError],
+    ) -> None:
+        self.checks.append(_PendingCheck(ok, Check(building.origin, error, explain, []), shown))
+        self.all_ok = ok if self.all_ok is None else self.all_ok & ok
+
+    def own_state(self, initial: Callable[[], np.ndarray]) -> lowering.Ref:
+        array = initial()
+        if self.state.shape_of(building.origin) is None:
+            self.state.start(building.origin, array)
+        return self._variable(building.origin, array.dtype)
+
+    def _variable(self, owner: Operation, dtype: np.dtype | None = None) -> _Variable:
+        if owner not in self.variables:
+            shape = self.state.shape_of(owner)
+            dtype = owner.outputs[0].dtype.numpy if dtype is None else dtype
+            first = None if shape is None else program_input(shape, dtype)
+            self.variables[owner] = _Variable(self, owner, first)
+        return self.variables[owner]
+
+    def _resolve(self, source: Source) -> Value | lowering.Ref:
+        if isinstance(source, Current):
+            variable = self._variable(source.variable)
+            return variable if source.as_ref else variable.read()
+        if source not in self.values:
+            assert isinstance(source, Tensor)
+            self.values[source] = source.op.definition.lower()
+        return self.values[source]
+
+    def take_snapshot(self, snapshot: Snapshot) -> None:
+        building.origin = snapshot.variable
+        self.values[snapshot] = self._variable(snapshot.variable).read()
+
+    def lower(self, op: Operation, sources: Sequence[Source]) -> None:
+        building.origin = op
+        inputs = [self._resolve(source) for source in sources]
+        try:
+            results = lowering.lower(op, inputs)
+        except (ValueError, NotImplementedError, MemoryError) as error:
+            shapes = [item.shape for item in inputs]
+            raise failure(run_time_error(error), op, str(error), shapes) from None
+        for tensor, result in zip(op.outputs, results, strict=True):
+            if isinstance(result, Value):
+                assert result.dtype == tensor.dtype.numpy, (op, result)
+                if result.size > _MOST_ELEMENTS:
+                    problem = f"cannot allocate a result of shape {show(result.shape)}"
+                    raise failure(errors.ResourceExhaustedError, op, problem)
+                # A feed for this tensor may already be here, and it wins.
+                self.values.setdefault(tensor, result)
+
+    def finish(self, segment: Segment, inputs: list[Value]) -> Trace:
+        outputs = [self.values[item] for item in segment.outputs]
+        reads, writes, donations = [], [], {}
+        for owner, variable in self.variables.items():
+            first, latest = variable.first, variable.latest
+            if first is not None:
+                reads.append(owner)
+                inputs.append(first)
+            if latest is not None and latest is not first:
+                in_place = first is not None and first.shape == latest.shape
+                if in_place:
+                    donations[len(outputs)] = len(inputs) - 1
+                guards = 0 if in_place else variable.guards
+                writes.append(Write(owner, len(outputs), latest.shape, guards))
+                outputs.append(latest)
+
+        untouched = {value: at for at, value in enumerate(inputs[: len(segment.inputs)])}
+        for _, check, shown in self.checks:
+            for value in shown:
+                if value.array is not None:
+                    check.shown.append(value.array)
+                elif value in untouched:
+                    check.shown.append(untouched[value])
+                else:
+                    check.shown.append(len(inputs) + len(outputs))
+                    outputs.append(value)
+        if self.checks:
+            outputs.append(prim.concatenate([prim.reshape(c.ok, (1,)) for c in self.checks], 0))
+
+        return Trace(
+            Program(inputs, outputs, donations),
+            reads,
+            {owner: self.state.shape_of(owner) for owner in self.variables},
+            writes,
+            [pending.check for pending in self.checks],
+            [self.values[item].host() for item in segment.known_outputs],
+        )
+
+
+def run_time_error(error: Exception) -> type[errors.OpError]:
+    """TensorFlow's class for a Python error that an op's rule raised."""
+    if isinstance(error, MemoryError):
+        return errors.ResourceExhaustedError
+    if isinstance(error, NotImplementedError):
+        return errors.UnimplementedError
+    return errors.InvalidArgumentError
+
+
+def trace(
+    segment: Segment, shapes: Sequence[Shape], known: Sequence[np.ndarray], state: State
+) -> Trace:
+    inputs = []
+    for item, shape in zip(segment.inputs, shapes):
+        tensor = item if isinstance(item, Tensor) else item.variable.outputs[0]
+        inputs.append(program_input(shape, tensor.dtype.numpy))
+    values: dict[Source, Value] = dict(zip(segment.inputs, inputs))
+    values.update(zip(segment.known_inputs, (constant(array.copy()) for array in known)))
+    tracer = lowering.active.context = _Tracer(state, values)
+    try:
+        for entry in segment.body:
+            if isinstance(entry, Snapshot):
+                tracer.take_snapshot(entry)
+            else:
+                tracer.lower(*entry)
+        return tracer.finish(segment, inputs)
+    finally:
+        lowering.active.context = building.origin = None

@@ -1,0 +1,1 @@
+"""Sessions: backends, placement, variable state, and running plans."""

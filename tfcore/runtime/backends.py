@@ -1,0 +1,119 @@
+"""Find backends through entry points, and load only the one that is chosen."""
+
+import os
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import NamedTuple
+
+import pluggy
+
+from tfcore.plugin import (
+    INTERFACE_VERSION,
+    Backend,
+    BackendUnavailableError,
+    DeviceManager,
+    DeviceOptions,
+    hooks,
+)
+
+_default_name: str | None = None
+_registered: dict[str, object] = {}
+
+
+class OpenBackend(NamedTuple):
+    name: str
+    manager: DeviceManager
+
+
+@cache
+def _installed(group: str) -> list[EntryPoint]:
+    return list(entry_points(group=group))
+
+
+def backend_names() -> list[str]:
+    return sorted({entry.name for entry in _installed("tfcore.backends")} | set(_registered))
+
+
+def register_backend(name: str, plugin: object) -> None:
+    """Make a module or object with a `tfcore_backend` hook available without installing it."""
+    _registered[name] = plugin
+
+
+def set_default_backend(name: str | None) -> None:
+    """Choose the backend of later Sessions. None goes back to the automatic choice."""
+    global _default_name
+    if name is not None:
+        _check_known(name)
+    _default_name = name
+
+
+def _check_known(name: str) -> None:
+    if name not in backend_names():
+        known = ", ".join(backend_names()) or "none (is tfcore installed?)"
+        raise ValueError(f"There is no backend named {name!r}. Known backends: {known}.")
+
+
+def _import_plugin(name: str) -> object:
+    if name in _registered:
+        return _registered[name]
+    found = {entry.value: entry for entry in _installed("tfcore.backends") if entry.name == name}
+    if len(found) > 1:
+        raise BackendUnavailableError(f"{' and '.join(found)} both claim this name")
+    return next(iter(found.values())).load()
+
+
+def load_backend(name: str) -> Backend:
+    # Each backend has a plugin manager to itself, so that it cannot answer for another.
+    plugins = pluggy.PluginManager("tfcore")
+    plugins.add_hookspecs(hooks)
+    plugins.register(_import_plugin(name), name)
+    plugins.check_pending()
+    backend: Backend | None = plugins.hook.tfcore_backend()
+    if backend is None:
+        raise BackendUnavailableError("it does not implement the hook tfcore_backend")
+    if backend.interface_version != INTERFACE_VERSION:
+        raise BackendUnavailableError(
+            f"it was written for plugin interface {backend.interface_version}, "
+            f"and this tfcore has interface {INTERFACE_VERSION}"
+        )
+    return backend
+
+
+def open_backend(name: str | None, options: DeviceOptions) -> OpenBackend:
+    """Open the named backend, or else the default one."""
+    name = name or _default_name or os.environ.get("TFCORE_BACKEND")
+    if not name:
+        return _open_best(options)
+    _check_known(name)
+    try:
+        manager = load_backend(name).open(options)
+        if not any(device.type == "CPU" for device in manager.devices):
+            raise BackendUnavailableError("it has no CPU device")
+    except Exception as error:
+        kind = "" if isinstance(error, BackendUnavailableError) else f"{type(error).__name__}: "
+        raise BackendUnavailableError(f"Backend {name!r} is unavailable: {kind}{error}") from error
+    return OpenBackend(name, manager)
+
+
+def _candidates(device_type: str) -> list[str]:
+    """The backends that offer to be the default for a type of device, best first."""
+    names = {entry.value: entry.name for entry in _installed("tfcore.backends")}
+    ranked = []
+    for entry in _installed("tfcore.defaults"):
+        kind, _, rank = entry.name.partition(".")
+        if kind == device_type and rank.isdecimal() and entry.value in names:
+            ranked.append((int(rank), names[entry.value]))
+    return [name for _, name in sorted(ranked, reverse=True)]
+
+
+def _open_best(options: DeviceOptions) -> OpenBackend:
+    reasons = []
+    for name in _candidates("cpu"):
+        try:
+            return open_backend(name, options)
+        except BackendUnavailableError as error:
+            import logging
+
+            logging.getLogger("tensorflow").warning("%s", error)
+            reasons.append(str(error))
+    raise BackendUnavailableError(" ".join(reasons) or "No backend is installed.")

@@ -1,0 +1,84 @@
+"""From the keys and values of a `feed_dict` to tensors and arrays."""
+
+import reprlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tfcore.graph import dtypes, static
+from tfcore.graph.composite import Composite
+from tfcore.graph.graph import Graph
+from tfcore.graph.literals import string_array
+from tfcore.graph.tensor import Operand, Tensor
+
+# Appends one array to a list for each tensor that its key stands for.
+Feeder: TypeAlias = Callable[[Any, list[Any]], None]
+
+
+def feeder_for(key: Any, graph: Graph, tensors: list[Tensor]) -> Feeder:
+    """Append the tensors that `key` stands for to `tensors`, and give the way to feed them."""
+    if isinstance(key, (Composite, tuple)):
+        parts = key.parts if isinstance(key, Composite) else key
+        return _group_feeder(
+            key, [None if p is None else feeder_for(p, graph, tensors) for p in parts]
+        )
+    try:
+        tensor = graph.as_graph_element(key, allow_operation=False)
+    except (TypeError, ValueError, KeyError) as error:
+        raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+    if not graph.is_feedable(tensor):
+        raise ValueError(f"Tensor {tensor} may not be fed: its value was used to build the graph.")
+    if tensor in tensors:
+        raise ValueError(f"Tensor {tensor} is fed more than once.")
+    tensors.append(tensor)
+    return _tensor_feeder(tensor)
+
+
+def _group_feeder(key: Any, feeders: list[Feeder | None]) -> Feeder:
+    def feed(value: Any, arrays: list[Any]) -> None:
+        if not hasattr(value, "__len__") or len(value) != len(feeders):
+            raise ValueError(f"{key} takes {len(feeders)} values, got {reprlib.repr(value)}")
+        for feeder, part in zip(feeders, value):
+            if feeder:
+                feeder(part, arrays)
+
+    return feed
+
+
+def _tensor_feeder(tensor: Tensor) -> Feeder:
+    dtype = tensor.dtype.numpy
+    ready_dtype = None if dtype.hasobject else dtype
+    accepted_shape: tuple[int, ...] | None = None
+
+    def feed(value: Any, arrays: list[Any]) -> None:
+        nonlocal accepted_shape
+        if type(value) is not np.ndarray or value.dtype is not ready_dtype:
+            value = _to_array(value, tensor)
+        if value.shape != accepted_shape:
+            if not static.compatible(value.shape, tensor.static_shape):
+                raise ValueError(
+                    f"Cannot feed value of shape {value.shape} for Tensor {tensor.name!r}, "
+                    f"which has shape {str(tensor.shape)!r}"
+                )
+            accepted_shape = value.shape
+        arrays.append(value)
+
+    return feed
+
+
+def _to_array(value: Any, tensor: Tensor) -> np.ndarray:
+    if isinstance(value, Operand):
+        raise TypeError(
+            f"The value of a feed cannot be a tf.Tensor object, but {tensor.name!r} was given "
+            f"{value!r}. Feed Python scalars, strings, lists or numpy arrays."
+        )
+    try:
+        if tensor.dtype.base_dtype is dtypes.string:
+            return string_array(value)
+        return np.asarray(value, tensor.dtype.numpy)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(
+            f"Cannot feed {reprlib.repr(value)} to {tensor.name!r} as {tensor.dtype.name}: {error}"
+        ) from None

@@ -1,0 +1,208 @@
+"""`tf.Session` and `tf.InteractiveSession`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self, cast, get_args
+
+from tfcore.compiler.plan import build_plan
+from tfcore.graph import stacks
+from tfcore.graph.defaults import get_default_graph
+from tfcore.graph.graph import Graph
+from tfcore.graph.operation import Operation
+from tfcore.graph.tensor import Tensor
+from tfcore.plugin import DeviceOptions
+from tfcore.runtime.backends import open_backend
+from tfcore.runtime.feeds import feeder_for
+from tfcore.runtime.fetches import PLAIN_LEAVES, collect_leaves, picker_for, restructure
+from tfcore.runtime.placement import DeviceAttributes, Placer, describe_devices
+from tfcore.runtime.state import Mode, SessionState
+from tfcore.runtime.steps import bind_plan
+
+_MOST_PLANS = 512
+
+
+def device_options(config: Any) -> DeviceOptions:
+    if config is None:
+        return DeviceOptions()
+    gpu = config.gpu_options
+    return DeviceOptions(
+        threads=max(0, config.intra_op_parallelism_threads),
+        device_count=dict(config.device_count),
+        visible_devices=tuple(int(at) for at in gpu.visible_device_list.split(",") if at.strip()),
+        memory_fraction=gpu.per_process_gpu_memory_fraction,
+        allow_growth=gpu.allow_growth,
+    )
+
+
+class _Request:
+    """One combination of fetches and feed keys, ready to run."""
+
+    def __init__(
+        self, leaves: Sequence[Any], keys: Sequence[Any], graph: Graph, state: SessionState
+    ) -> None:
+        fed: list[Tensor] = []
+        fetched: list[Tensor] = []
+        targets: list[Operation] = []
+        self.feeders = [feeder_for(key, graph, fed) for key in keys]
+        self.pickers = [picker_for(leaf, graph, fetched, targets) for leaf in leaves]
+        state.placer.place_new_ops()
+        plan = build_plan(fetched, targets, fed, state.placer, state.placer.host)
+        self.run = bind_plan(plan, len(fed), state)
+
+
+class Session:
+    """Beyond TensorFlow's arguments:
+
+    - `backend` names the backend.
+    - `mode` is "auto", or "direct" or "compiled" to always run that way (default: `TFCORE_MODE`).
+    - `optional_kernels=False` uses only the kernels that every backend must have.
+    """
+
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: Any = None,
+        *,
+        backend: str | None = None,
+        mode: Mode | None = None,
+        optional_kernels: bool = True,
+    ) -> None:
+        if not isinstance(target, (str, bytes, type(None))):
+            raise TypeError(f"target must be a string, but got {type(target)}")
+        if target:
+            raise NotImplementedError(f"A Session runs in this process; it cannot join {target!r}.")
+        if not (graph is None or isinstance(graph, Graph)):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        if not (config is None or hasattr(config, "gpu_options")):
+            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        mode = mode or cast(Mode, os.environ.get("TFCORE_MODE") or "auto")
+        if mode not in get_args(Mode):
+            raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, but got {mode!r}")
+        self._graph = graph or get_default_graph()
+        self._config = config
+        opened = open_backend(backend, device_options(config))
+        soft = config is not None and config.allow_soft_placement
+        log = config is not None and config.log_device_placement
+        placer = Placer(self._graph, opened.manager.devices, soft, log)
+        self._state = SessionState(opened, placer, mode, optional_kernels)
+        self._requests: dict[Hashable, _Request] = {}
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def graph_def(self) -> Any:
+        return self._graph.as_graph_def()
+
+    @property
+    def sess_str(self) -> str:
+        return ""
+
+    @property
+    def backend(self) -> str:
+        return self._state.backend.name
+
+    @property
+    def _closed(self) -> bool:
+        return self._state.closed
+
+    def list_devices(self) -> list[DeviceAttributes]:
+        return describe_devices(self._state.backend.manager.devices)
+
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: Any = None,
+        run_metadata: Any = None,
+    ) -> Any:
+        is_single = type(fetches) in PLAIN_LEAVES
+        if is_single:
+            leaves = [fetches]
+        else:
+            collect_leaves(fetches, leaves := [])
+        feed_dict = feed_dict or {}
+        key = (*leaves, None, *feed_dict)
+        request = self._requests.get(key) or self._new_request(key, leaves, list(feed_dict))
+        fed: list[Any] = []
+        for feed, value in zip(request.feeders, feed_dict.values()):
+            feed(value, fed)
+        arrays = request.run(fed)
+        if is_single:
+            return request.pickers[0](arrays)
+        return restructure(fetches, iter([pick(arrays) for pick in request.pickers]))
+
+    def _new_request(self, key: Hashable, leaves: list[Any], feed_keys: list[Any]) -> _Request:
+        with self._state.lock:
+            if self._closed:
+                raise RuntimeError("Attempted to use a closed Session.")
+            if self._graph.version == 0:
+                raise RuntimeError(
+                    "The Session graph is empty. Add operations to the graph before calling run()."
+                )
+            request = _Request(leaves, feed_keys, self._graph, self._state)
+            if len(self._requests) >= _MOST_PLANS:
+                del self._requests[next(iter(self._requests))]
+            self._requests[key] = request
+            return request
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        if not (feed_list is None or isinstance(feed_list, (list, tuple))):
+            raise TypeError("`feed_list` must be a list or tuple.")
+        keys = list(feed_list or ())
+        leaves: list[Any] = []
+        collect_leaves(fetches, leaves)
+        self._new_request((*leaves, None, *keys), leaves, keys)
+
+        def call(*values: Any, options: Any = None, run_metadata: Any = None) -> Any:
+            if len(values) != len(keys):
+                raise TypeError(f"Expected {len(keys)} values to feed, got {len(values)}.")
+            return self.run(fetches, dict(zip(keys, values)), options, run_metadata)
+
+        return call
+
+    def as_default(self) -> AbstractContextManager[Self]:
+        return stacks.sessions.pushed(self)
+
+    def close(self) -> None:
+        with self._state.lock:
+            if not self._closed:
+                self._requests.clear()
+                self._state.close()
+
+    def __enter__(self) -> Self:
+        stacks.graphs.items.append(self._graph)
+        stacks.sessions.items.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        stacks.sessions.remove(self)
+        stacks.graphs.remove(self._graph)
+        self.close()
+
+
+class InteractiveSession(Session):
+    """A Session that is the default from its creation until `close()`."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: Any = None, **options: Any
+    ) -> None:
+        super().__init__(target, graph, config, **options)
+        self._made_graph_default = graph is not None
+        stacks.sessions.items.append(self)
+        if self._made_graph_default:
+            stacks.graphs.items.append(self.graph)
+
+    def close(self) -> None:
+        if not self._closed:
+            stacks.sessions.remove(self)
+            if self._made_graph_default:
+                stacks.graphs.remove(self.graph)
+        super().close()

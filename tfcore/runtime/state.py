@@ -1,0 +1,66 @@
+"""All that one Session holds while it is open."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from tfcore.compiler.binding import Target
+from tfcore.graph.operation import Operation
+from tfcore.plugin import Device
+from tfcore.plugin.values import Shape
+from tfcore.runtime.backends import OpenBackend
+from tfcore.runtime.placement import Placer
+
+Mode: TypeAlias = Literal["auto", "direct", "compiled"]
+
+
+@dataclass(slots=True)
+class Cell:
+    """A variable's value, on its device."""
+
+    array: Any = None
+    shape: Shape | None = None
+
+
+class SessionState:
+    def __init__(
+        self, backend: OpenBackend, placer: Placer, mode: Mode, optional_kernels: bool
+    ) -> None:
+        self.backend = backend
+        self.placer = placer
+        self.mode = mode
+        self.targets: dict[Device, Target] = {
+            device: Target(device, optional_kernels, placer.report_fallback)
+            for device in (*backend.manager.devices, placer.host)
+        }
+        # Held while a segment runs, which makes its updates atomic. Host ops run without it.
+        self.lock = threading.RLock()
+        # Goes up whenever a variable gains a value or changes its shape.
+        self.layout_version = 0
+        self.cells: dict[Operation, Cell] = {}
+        # What host ops keep between runs.
+        self.resources: dict[Any, Any] = {}
+        self.closed = False
+
+    def cell(self, owner: Operation) -> Cell:
+        return self.cells.setdefault(owner, Cell())
+
+    def shape_of(self, owner: Operation) -> Shape | None:
+        return self.cell(owner).shape
+
+    def start(self, owner: Operation, initial: np.ndarray) -> None:
+        cell, device = self.cell(owner), self.placer(owner)
+        with device.running():
+            cell.array, cell.shape = device.from_host(initial), initial.shape
+
+    def close(self) -> None:
+        with self.lock:
+            self.closed = True
+            for cell in self.cells.values():
+                cell.array = None
+            self.resources.clear()
+            for target in self.targets.values():
+                target.close()
+            self.backend.manager.close()

@@ -1,0 +1,105 @@
+"""Run a plan's steps."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tfcore.compiler.diagnostics import failure
+from tfcore.compiler.plan import HostCall, Plan, Segment, Step, Transfer
+from tfcore.compiler.tracing import run_time_error
+from tfcore.graph import errors
+from tfcore.graph.lowering import as_list
+from tfcore.graph.opdef import HostOp
+from tfcore.graph.operation import Operation
+from tfcore.graph.static import Spec
+from tfcore.runtime.segments import SegmentStep
+from tfcore.runtime.state import SessionState
+
+Resource = TypeVar("Resource")
+
+
+@dataclass
+class HostContext:
+    """What a host op can reach while it runs."""
+
+    op: Operation
+    state: SessionState
+
+    def resource(self, create: Callable[[], Resource], key: Hashable = None) -> Resource:
+        """The object that this Session keeps under `key` (by default, for this op)."""
+        key = self.op if key is None else key
+        with self.state.lock:
+            if key not in self.state.resources:
+                self.state.resources[key] = create()
+            return self.state.resources[key]
+
+
+def _host_step(call: HostCall, state: SessionState) -> Callable[[list[Any]], None]:
+    op, attrs, context = call.op, call.op.attrs, HostContext(call.op, state)
+    definition = op.definition
+    assert isinstance(definition, HostOp)
+
+    def run(slots: list[Any]) -> None:
+        arrays = [np.asarray(slots[slot], t.dtype.numpy) for slot, t in zip(call.reads, op.inputs)]
+        specs = [
+            Spec(array.shape, tensor.dtype.base_dtype, array.view)
+            for array, tensor in zip(arrays, op.inputs)
+        ]
+        try:
+            definition.output_shapes(specs, attrs)
+            results = as_list(definition.run(context, *definition.signature.group(arrays, attrs)))
+        except (ValueError, NotImplementedError, MemoryError, errors.OpError) as error:
+            if isinstance(error, errors.OpError) and error.op is not None:
+                raise
+            kind = type(error) if isinstance(error, errors.OpError) else run_time_error(error)
+            raise failure(kind, op, str(error), [array.shape for array in arrays]) from None
+        for slot, tensor, result in zip(call.outputs, op.outputs, results, strict=True):
+            slots[slot] = np.asarray(result, tensor.dtype.numpy)
+
+    return run
+
+
+def _transfer_step(transfer: Transfer, state: SessionState) -> Callable[[list[Any]], None]:
+    move, (slot,) = state.backend.manager.transfer, transfer.reads
+    memory_errors = transfer.source.memory_errors + transfer.target.memory_errors
+
+    def run(slots: list[Any]) -> None:
+        try:
+            slots[transfer.output] = move(slots[slot], transfer.source, transfer.target)
+        except memory_errors as error:
+            problem = f"OOM on {state.placer.name_of(transfer.target)}: {error}"
+            raise errors.ResourceExhaustedError(None, None, problem) from None
+
+    return run
+
+
+def _bind(step: Step, state: SessionState) -> Callable[[list[Any]], None]:
+    if isinstance(step, Segment):
+        return SegmentStep(step, state)
+    return _host_step(step, state) if isinstance(step, HostCall) else _transfer_step(step, state)
+
+
+def bind_plan(plan: Plan, feeds: int, state: SessionState) -> Callable[[list[Any]], list[Any]]:
+    """A function from the fed arrays to the fetched ones, which are the caller's to keep."""
+    last_reader = {slot: at for at, step in enumerate(plan.steps) for slot in step.reads}
+    finished: list[list[int]] = [[] for _ in plan.steps]
+    for slot, at in last_reader.items():
+        if slot >= feeds and slot not in plan.fetches:
+            finished[at].append(slot)
+    steps = [(_bind(step, state), done) for step, done in zip(plan.steps, finished)]
+    blank, fetches = plan.slots[feeds:], plan.fetches
+    borrowed = plan.borrowed.intersection(fetches)
+
+    def run(fed: list[Any]) -> list[Any]:
+        slots = fed + blank
+        for step, done in steps:
+            step(slots)
+            for slot in done:
+                slots[slot] = None
+        for slot in borrowed:
+            slots[slot] = slots[slot].copy()
+        return [slots[slot] for slot in fetches]
+
+    return run
