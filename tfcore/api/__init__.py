@@ -1,0 +1,1 @@
+"""What is built from ops: variables, optimisers, layers and the rest."""

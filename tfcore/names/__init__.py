@@ -1,0 +1,1 @@
+"""TensorFlow's names and import paths, as tables over one implementation."""

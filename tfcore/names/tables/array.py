@@ -1,0 +1,3 @@
+EXPORTS = {
+    "tfcore.ops.shaping": {"tf": "reshape shape"},
+}
