@@ -1,0 +1,247 @@
+"""`tf.Variable`."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NoReturn
+
+from tfcore.graph import static
+from tfcore.graph.conversion import convert_to_tensor, register_tensor_conversion_function
+from tfcore.graph.defaults import init_scope, name_scope
+from tfcore.graph.dtypes import DType
+from tfcore.graph.graph import Graph
+from tfcore.graph.keys import GraphKeys
+from tfcore.graph.operation import Operation
+from tfcore.graph.shapes import TensorShape
+from tfcore.graph.stacks import run_in_session
+from tfcore.graph.static import StaticShape
+from tfcore.graph.tensor import Operand, Tensor
+from tfcore.ops import basic, state
+
+
+class VariableSynchronization(enum.Enum):
+    AUTO = 0
+    NONE = 1
+    ON_WRITE = 2
+    ON_READ = 3
+
+
+class VariableAggregation(enum.Enum):
+    """How replicas would combine their updates. There is only ever one replica."""
+
+    NONE = 0
+    SUM = 1
+    MEAN = 2
+    ONLY_FIRST_REPLICA = 3
+
+
+class Variable(Operand):
+    """A tensor whose value lives in a Session from one run to the next."""
+
+    @dataclass
+    class SaveSliceInfo:
+        """Where a variable lies in the larger one that it is a part of."""
+
+        full_name: str
+        full_shape: Sequence[int]
+        var_offset: Sequence[int]
+        var_shape: Sequence[int]
+
+        @property
+        def spec(self) -> str:
+            extents = ":".join(f"{at},{size}" for at, size in zip(self.var_offset, self.var_shape))
+            return " ".join([*map(str, self.full_shape), extents])
+
+    _save_slice_info: SaveSliceInfo | None = None
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        collections: Any = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: Any = None,
+        dtype: Any = None,
+        expected_shape: Any = None,
+        import_scope: str | None = None,
+        constraint: Callable[[Tensor], Tensor] | None = None,
+        use_resource: bool | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+        shape: Any = None,
+    ) -> None:
+        if variable_def is not None:
+            raise NotImplementedError("tfcore cannot make a Variable from a `variable_def`.")
+        if initial_value is None:
+            raise ValueError("initial_value must be specified.")
+        if not isinstance(collections, (list, tuple, set, type(None))):
+            raise ValueError(f"collections must be a list, tuple or set, got {collections!r}.")
+        if constraint is not None and not callable(constraint):
+            raise ValueError("The `constraint` argument must be a callable.")
+        self.synchronization = VariableSynchronization(synchronization or 0)
+        self.aggregation = VariableAggregation(aggregation or 0)
+        is_shared = self.synchronization is not VariableSynchronization.ON_READ
+        self.trainable = is_shared if trainable is None else trainable
+        self.constraint = constraint
+        self._is_resource = bool(use_resource)
+
+        sources = [] if callable(initial_value) else [initial_value]
+        with name_scope(name, "Variable", sources) as scope, init_scope():
+            if callable(initial_value):
+                with name_scope("Initializer"):
+                    initial_value = convert_to_tensor(initial_value(), dtype, "initial_value")
+            self.initial_value = convert_to_tensor(initial_value, dtype, "initial_value")
+            self._build(scope, shape, validate_shape)
+
+        keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
+        self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable, self)
+
+    def _build(self, scope: str, shape: Any, validate_shape: bool) -> None:
+        initial = self.initial_value
+        if shape is None:
+            shape = initial.shape if validate_shape else None
+            if validate_shape and not (self._is_resource or initial.shape.is_fully_defined()):
+                raise ValueError(f"initial_value must have a shape specified: {initial}")
+        declaration = state.VariableV2(shape=TensorShape(shape), dtype=initial.dtype)
+        self._variable: Tensor = declaration(name=scope)
+        with self.graph.colocate_with(self.op):
+            value = _safe_before_initialization(initial)
+            self.initializer = state.assign(self._variable, value, validate_shape).op
+            self._snapshot = basic.identity(self._variable, name="read")
+        self.graph.get_collection_ref(_ALL_VARIABLES).append(self)
+
+    @property
+    def name(self) -> str:
+        return self._variable.name
+
+    @property
+    def _shared_name(self) -> str:
+        return self.op.name
+
+    @property
+    def op(self) -> Operation:
+        return self._variable.op
+
+    @property
+    def graph(self) -> Graph:
+        return self._variable.graph
+
+    @property
+    def device(self) -> str:
+        return self._variable.device
+
+    @property
+    def dtype(self) -> DType:
+        return self._variable.dtype.base_dtype if self._is_resource else self._variable.dtype
+
+    @property
+    def static_shape(self) -> StaticShape:
+        return self._variable.static_shape
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._variable.shape
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        self._variable.set_shape(shape)
+        self._snapshot.set_shape(shape)
+
+    def _as_graph_element(self) -> Tensor:
+        return self._variable
+
+    _ref = _as_graph_element
+
+    def value(self) -> Tensor:
+        return self._snapshot
+
+    def read_value(self) -> Tensor:
+        """A new read, which waits for the open control dependencies."""
+        return basic.identity(self._snapshot if self._is_resource else self._variable, name="read")
+
+    def initialized_value(self) -> Tensor:
+        """Its value, or its initial value if it has none yet."""
+        with self.graph.control_dependencies(None):
+            return state.InitializedValue()(self._variable, self.initializer.inputs[1])
+
+    def eval(self, session: Any = None) -> Any:
+        return self._variable.eval(session=session)
+
+    def load(self, value: Any, session: Any = None) -> None:
+        """Set the value without adding to the graph."""
+        feed = {self.initializer.inputs[1]: value}
+        run_in_session(self.initializer, feed, session, "load a variable using `load()`")
+
+    def assign(
+        self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
+    ) -> Any:
+        # Only a resource variable may take any shape that fits its declared one.
+        is_fixed = not self._is_resource or self.shape.is_fully_defined()
+        return _result(state.assign(self, value, is_fixed, use_locking, name), read_value)
+
+    def assign_add(
+        self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
+    ) -> Any:
+        return _result(state.assign_add(self, delta, use_locking, name), read_value)
+
+    def assign_sub(
+        self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
+    ) -> Any:
+        return _result(state.assign_sub(self, delta, use_locking, name), read_value)
+
+    def count_up_to(self, limit: int) -> Tensor:
+        return state.count_up_to(self, limit)
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("'Variable' object is not iterable.")
+
+    def __repr__(self) -> str:
+        return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+# Every variable of a graph, whatever its collections. Keys that are not strings are not listed.
+_ALL_VARIABLES = ("__all_variables",)
+
+
+def _result(updated: Tensor, read_value: bool) -> Tensor | Operation:
+    return updated if read_value else updated.op
+
+
+def _safe_before_initialization(value: Tensor) -> Tensor:
+    """`value`, computed from the initial values of the variables that have no other yet."""
+    found, pending = {value.op}, [value.op]
+    while pending:
+        op = pending.pop()
+        if not isinstance(op.definition, (state.InitializedValue, state.IsVariableInitialized)):
+            earlier = {tensor.op for tensor in op.inputs} - found
+            found |= earlier
+            pending += earlier
+    if not any(isinstance(op.definition, state.VariableV2) for op in found):
+        return value
+
+    variables = [v for v in value.graph.get_collection(_ALL_VARIABLES) if v.op in found]
+    replaced: dict[Tensor, Tensor] = {v._variable: v.initialized_value() for v in variables}
+    for op in sorted(found, key=attrgetter("_id")):
+        signature = op.definition.signature
+        takes_variable = any(argument.is_ref for argument in signature.inputs)
+        if not takes_variable and any(tensor in replaced for tensor in op.inputs):
+            inputs = signature.group([replaced.get(t, t) for t in op.inputs], op.attrs)
+            copy = op.definition.build(*inputs, name=op.name)
+            for original, output in zip(op.outputs, copy.outputs):
+                output.static_shape = static.merge(output.static_shape, original.static_shape)
+                replaced[original] = output
+    return replaced.get(value, value)
+
+
+def _to_tensor(variable: Variable, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
+    return variable._variable if as_ref else variable._snapshot
+
+
+register_tensor_conversion_function(Variable, _to_tensor)
