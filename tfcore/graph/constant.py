@@ -45,6 +45,11 @@ def constant(
     verify_shape: bool = False,
 ) -> Tensor:
     """With a `shape` that has room for more values than are given, the last one repeats."""
+    array = literal_of_shape(value, dtype, shape, verify_shape)
+    return Const(dtype=dtypes.as_dtype(array.dtype), value=array)(name=name)
+
+
+def literal_of_shape(value: Any, dtype: Any, shape: Any, verify_shape: bool) -> np.ndarray:
     if isinstance(value, Operand):
         raise TypeError(f"tf.constant needs a Python or numpy value, got {value!r}.")
     array = to_array(value, None if dtype is None else dtypes.as_dtype(dtype).base_dtype)
@@ -52,11 +57,11 @@ def constant(
         sizes = tuple(map(int, TensorShape(shape)))
         if verify_shape and sizes != array.shape:
             raise TypeError(f"Expected Tensor's shape: {sizes}, got {array.shape}.")
-        array = _filled(array.reshape(-1), math.prod(sizes)).reshape(sizes)
-    return Const(dtype=dtypes.as_dtype(array.dtype), value=array)(name=name)
+        array = fill_with_last(array.reshape(-1), math.prod(sizes)).reshape(sizes)
+    return array
 
 
-def _filled(given: np.ndarray, count: int) -> np.ndarray:
+def fill_with_last(given: np.ndarray, count: int) -> np.ndarray:
     if given.size > max(count, 1):
         raise ValueError(
             f"Too many elements provided. Needed at most {count}, but received {given.size}"

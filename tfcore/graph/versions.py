@@ -1,0 +1,8 @@
+"""The TensorFlow release that tfcore stands in for."""
+
+VERSION = "1.15.5"
+GIT_VERSION = "v1.15.5-tfcore"
+COMPILER_VERSION = "none"
+GRAPH_DEF_VERSION = 134
+GRAPH_DEF_VERSION_MIN_CONSUMER = 0
+GRAPH_DEF_VERSION_MIN_PRODUCER = 0
