@@ -45,8 +45,17 @@ def sum_to_operand(gradient: Tensor, operand: Tensor, other: Tensor) -> Tensor:
     """Sum a gradient over the axes along which `operand` was stretched to meet `other`."""
     if operand is other or _cannot_stretch(operand.static_shape, other.static_shape):
         return gradient
+    return sum_like(gradient, operand)
+
+
+def sum_like(gradient: Tensor, operand: Tensor) -> Tensor:
+    """Sum the gradient of something that `operand` was broadcast to, down to `operand`'s shape."""
+    if operand.shape.is_fully_defined() and operand.static_shape == gradient.static_shape:
+        return gradient
+    if operand.static_shape == ():
+        return reductions.reduce_sum(gradient)
     shape = shaping.shape(operand)
-    axes, _ = BroadcastGradientArgs()(shape, shaping.shape(other))
+    axes, _ = BroadcastGradientArgs()(shape, shaping.shape(gradient))
     return shaping.reshape(reductions.reduce_sum(gradient, axes), shape)
 
 
