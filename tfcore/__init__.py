@@ -5,18 +5,18 @@ Names are loaded on first use, from the tables in `tfcore.names`.
 
 from typing import Any
 
-from tfcore.names import namespaces
+from tfcore.names import index as _index
+from tfcore.names import namespaces as _namespaces
 
-# Programs test TensorFlow's version here. tfcore's own is in the package metadata.
-__version__ = "1.15.5"
+install_as_tensorflow = _namespaces.install_as_tensorflow
 
-namespaces.install_finder()
+_namespaces.install_finder()
 
 
 def __getattr__(name: str) -> Any:
-    value = globals()[name] = namespaces.resolve("tf", name)
+    value = globals()[name] = _index.resolve("tf", name)
     return value
 
 
 def __dir__() -> list[str]:
-    return namespaces.names_in("tf")
+    return [*_index.names_in("tf"), "install_as_tensorflow"]

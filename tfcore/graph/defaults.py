@@ -75,6 +75,10 @@ def init_scope() -> Iterator[None]:
         yield
 
 
+def get_name_scope() -> str:
+    return get_default_graph().get_name_scope()
+
+
 def device(device_name_or_function: Any) -> AbstractContextManager[None]:
     return get_default_graph().device(device_name_or_function)
 
