@@ -43,11 +43,11 @@ def set_default_backend(name: str | None) -> None:
     """Choose the backend of later Sessions. None goes back to the automatic choice."""
     global _default_name
     if name is not None:
-        _check_known(name)
+        check_known(name)
     _default_name = name
 
 
-def _check_known(name: str) -> None:
+def check_known(name: str) -> None:
     if name not in backend_names():
         known = ", ".join(backend_names()) or "none (is tfcore installed?)"
         raise ValueError(f"There is no backend named {name!r}. Known backends: {known}.")
@@ -84,7 +84,7 @@ def open_backend(name: str | None, options: DeviceOptions) -> OpenBackend:
     name = name or _default_name or os.environ.get("TFCORE_BACKEND")
     if not name:
         return _open_best(options)
-    _check_known(name)
+    check_known(name)
     try:
         manager = load_backend(name).open(options)
         if not any(device.type == "CPU" for device in manager.devices):
