@@ -11,7 +11,7 @@ from tfcore.compiler.plan import Segment
 from tfcore.compiler.versions import Current, Snapshot, Source
 from tfcore.graph import errors, lowering
 from tfcore.graph.operation import Operation
-from tfcore.graph.static import show
+from tfcore.graph.static import StaticShape, show
 from tfcore.graph.tensor import Tensor
 from tfcore.plugin import Program
 from tfcore.plugin import primitives as prim
@@ -74,6 +74,10 @@ class _Variable(lowering.Ref):
     def shape(self) -> Shape | None:
         value = self.first if self.latest is None else self.latest
         return None if value is None else value.shape
+
+    @property
+    def declared_shape(self) -> StaticShape:
+        return self.owner.outputs[0].static_shape
 
     def read(self) -> Value:
         value = self.first if self.latest is None else self.latest

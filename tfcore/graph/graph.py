@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeVar
 
 from tfcore.graph import stacks
 from tfcore.graph.operation import Operation
 from tfcore.graph.scopes import Scopes
 from tfcore.graph.tensor import Tensor
+
+Companion = TypeVar("Companion")
 
 
 class Graph(Scopes):
@@ -23,6 +25,7 @@ class Graph(Scopes):
         self._operations: dict[str, Operation] = {}
         self._in_order: list[Operation] = []
         self._collections: dict[Hashable, list[Any]] = {}
+        self._companions: dict[type, Any] = {}
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
 
@@ -109,6 +112,13 @@ class Graph(Scopes):
         # Variables, IndexedSlices and SparseTensors all lead to an op.
         element = self.as_graph_element(getattr(item, "op", item))
         return element.op if isinstance(element, Tensor) else element
+
+    def companion(self, kind: type[Companion]) -> Companion:
+        """This graph's one instance of `kind`, for state that a higher layer keeps per graph."""
+        with self._lock:
+            if kind not in self._companions:
+                self._companions[kind] = kind()
+            return self._companions[kind]
 
     def prevent_feeding(self, tensor: Tensor) -> None:
         self._unfeedable.add(tensor)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfcore.graph.errors import InvalidArgumentError, OpError
-from tfcore.graph.static import Spec
+from tfcore.graph.static import Spec, StaticShape
 from tfcore.plugin import primitives as prim
 from tfcore.plugin.dtypes import HALVES
 from tfcore.plugin.values import Value
@@ -26,6 +26,10 @@ class Ref(ABC):
     @abstractmethod
     def shape(self) -> tuple[int, ...] | None:
         """None until it is initialised."""
+
+    @property
+    @abstractmethod
+    def declared_shape(self) -> StaticShape: ...
 
     @abstractmethod
     def read(self) -> Value: ...

@@ -42,6 +42,8 @@ class Assign(Op, signature="ref: Ref[T], value: T -> output_ref: Ref[T]", T=ANY)
         return static.merge(ref.shape, value.shape) if self.validate_shape else value.shape
 
     def lower(self, ref: Ref, value: Value) -> Ref:
+        if self.validate_shape and ref.shape is None:
+            static.merge(ref.declared_shape, value.shape)
         return ref.write(value)
 
     @classmethod
@@ -58,6 +60,9 @@ def assign(
     use_locking: bool | None = None,
     name: str | None = None,
 ) -> Tensor:
+    if isinstance(ref, Tensor) and hasattr(ref, "assign"):
+        # It is a slice of a variable.
+        return ref.assign(value, name=name)
     op = Assign(validate_shape=validate_shape is not False, use_locking=use_locking is not False)
     return op(ref, value, name=name)
 
