@@ -1,12 +1,36 @@
-"""The numpy backend: the reference kernels, run one at a time."""
+"""The llvm backend: numpy arrays, and machine code generated for the programs that repeat."""
 
-from tfcore.plugin import Backend, DeviceManager, DeviceOptions, HostDevice, hookimpl
+from importlib.util import find_spec
+
+from tfcore.plugin import (
+    Backend,
+    BackendUnavailableError,
+    DeviceManager,
+    DeviceOptions,
+    HostDevice,
+    hookimpl,
+)
+from tfcore_llvm.generator import LlvmGenerator
 
 
-def _open(options: DeviceOptions) -> DeviceManager:
-    return DeviceManager([HostDevice() for _ in range(options.device_count.get("CPU", 1))])
+class LlvmDevice(HostDevice):
+    def __init__(self, generator: LlvmGenerator) -> None:
+        self.code_generator = generator
+
+
+class LlvmDeviceManager(DeviceManager):
+    def __init__(self, options: DeviceOptions) -> None:
+        self._generator = LlvmGenerator(options.threads)
+        count = options.device_count.get("CPU", 1)
+        super().__init__([LlvmDevice(self._generator) for _ in range(count)])
+
+    def close(self) -> None:
+        self._generator.arena.release()
 
 
 @hookimpl
 def tfcore_backend() -> Backend:
-    return Backend(interface_version=1, open=_open)
+    # llvmlite itself is imported only when something is first compiled.
+    if find_spec("llvmlite") is None:
+        raise BackendUnavailableError("llvmlite is not installed")
+    return Backend(interface_version=1, open=LlvmDeviceManager)

@@ -18,13 +18,14 @@ def direct(program: Program, target: Target) -> Executable:
 
 def compiled(program: Program, target: Target) -> Executable:
     device = target.device
-    program = own_outputs(simplify(expand(program, target.kernels)))
+    simplified = simplify(expand(program, target.kernels))
+    program = own_outputs(simplified)
     with device.running():
         if target.optional_kernels and all(map(target.stores, program.values)):
             if device.code_generator:
                 from tfcore.compiler.fusion import schedule
 
-                return device.code_generator.load(schedule(program, target))
+                return device.code_generator.load(schedule(simplified, target))
             if not any(map(target.runs_on_host, program.values)) and (
                 whole := device.compile(program)
             ):

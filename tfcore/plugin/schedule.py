@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,13 +18,16 @@ from tfcore.plugin.values import Shape, Value
 
 @dataclass(eq=False)
 class Buffer:
-    """`position` is an input's index, or a temporary's byte offset in the arena."""
+    """`position` is an input's or output's index, or a temporary's byte offset in the arena.
+
+    A constant's `contents` are an array of the device, which may not be contiguous.
+    """
 
     role: Literal["input", "constant", "temporary", "output"]
     shape: Shape
     dtype: np.dtype
     position: int = 0
-    contents: np.ndarray | None = None
+    contents: Any = None
 
 
 class Affine(NamedTuple):
@@ -132,8 +135,8 @@ class Schedule:
 class CodeGenerator(Protocol):
     """What a device offers if it renders fused regions."""
 
-    # A reduction to fewer results than this is split in two, to give every worker something.
-    parallel_width: int
+    def partial_results(self, reduction: Value) -> int:
+        """About how many parts to cut each result's work into, to keep workers busy. Often 1."""
 
     def can_fuse(self, value: Value) -> bool:
         """Whether a region may hold this primitive, with these dtypes."""

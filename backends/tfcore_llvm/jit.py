@@ -1,0 +1,95 @@
+"""Turn IR into machine code for this processor, and remember recent kernels."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+from tfcore_llvm.ir import Function
+from tfcore_llvm.kernel import Machine, Source
+
+_MOST_CACHED_KERNELS = 2048
+
+# What a kernel does, with the function that renders it.
+Request = tuple[Callable[[Any, Machine], Source], Hashable]
+
+
+class Code(NamedTuple):
+    """`address` is valid for as long as `engine` lives."""
+
+    address: int
+    engine: Any
+    items: int
+    cycles: float
+
+
+_lock = threading.Lock()
+_kernels: dict[tuple[Request, Machine], Code] = {}
+
+
+@cache
+def host_machine() -> Machine:
+    features = llvm.get_host_cpu_features()
+    if features.get("avx512f"):
+        vectors = 64, 32
+    elif features.get("avx"):
+        vectors = 32, 16
+    else:
+        vectors = 16, 16 if features.get("sse2") else 32
+    return Machine(
+        llvm.get_process_triple(), llvm.get_host_cpu_name(), features.flatten(), *vectors
+    )
+
+
+def optimised_module(functions: Sequence[Function], machine: Machine) -> tuple[Any, Any]:
+    """The functions, named `f0`, `f1` and so on, as a module with its target machine."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = llvm.Target.from_triple(machine.triple).create_target_machine(
+        cpu=machine.cpu, features=machine.features, opt=2, jit=True
+    )
+    bits = 8 * machine.vector_bytes
+    lines = [
+        f'target triple = "{machine.triple}"',
+        *(function.text(f"f{at}") for at, function in enumerate(functions)),
+        *sorted(set().union(*(function.declarations for function in functions))),
+        f'attributes #0 = {{ nounwind "min-legal-vector-width"="{bits}" }}',
+    ]
+    # A context of its own lets all of the module's memory go when its engine does.
+    module = llvm.parse_assembly("\n".join(lines), llvm.create_context())
+    # The renderers have already vectorised and hoisted, so little is left for LLVM's optimiser.
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_sccp_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+    return module, target
+
+
+def compile_functions(functions: Sequence[Function], machine: Machine) -> tuple[list[int], Any]:
+    """Each function's address, and the engine that owns the code."""
+    engine = llvm.create_mcjit_compiler(*optimised_module(functions, machine))
+    engine.finalize_object()
+    return [engine.get_function_address(f"f{at}") for at in range(len(functions))], engine
+
+
+def compile_kernels(requests: Sequence[Request]) -> dict[Request, Code]:
+    machine = host_machine()
+    with _lock:
+        found = {
+            request: _kernels.pop((request, machine), None) for request in dict.fromkeys(requests)
+        }
+        ready = {request: code for request, code in found.items() if code}
+        sources = {
+            request: request[0](request[1], machine) for request in found if request not in ready
+        }
+        if sources:
+            addresses, engine = compile_functions([x.function for x in sources.values()], machine)
+            for (request, source), address in zip(sources.items(), addresses):
+                ready[request] = Code(address, engine, source.items, source.cycles)
+        _kernels.update({(request, machine): code for request, code in ready.items()})
+        while len(_kernels) > _MOST_CACHED_KERNELS:
+            del _kernels[next(iter(_kernels))]
+    return ready
