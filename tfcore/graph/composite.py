@@ -12,7 +12,7 @@ from tfcore.graph.opdef import spec_of
 from tfcore.graph.operation import Operation
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.stacks import run_in_session
-from tfcore.graph.tensor import Tensor
+from tfcore.graph.tensor import Operand, Tensor
 
 
 class IndexedSlicesValue(NamedTuple):
@@ -52,6 +52,10 @@ class Composite:
     def __str__(self) -> str:
         parts = zip(self.value_type._fields, self.parts)
         return f"{type(self).__name__}({', '.join(f'{name}={part}' for name, part in parts)})"
+
+
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, (Operand, Composite))
 
 
 class IndexedSlices(Composite):

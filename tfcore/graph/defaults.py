@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -9,21 +10,28 @@ from typing import Any
 from tfcore.graph import stacks
 from tfcore.graph.graph import Graph
 
-_global_graph = Graph()
+
+class _OutsideAnyBlock(threading.local):
+    """As in TensorFlow, each thread starts with a default graph of its own."""
+
+    def __init__(self) -> None:
+        self.graph = Graph()
+
+
+_outermost = _OutsideAnyBlock()
 
 
 def get_default_graph() -> Graph:
-    return stacks.graphs.top() or _global_graph
+    return stacks.graphs.top() or _outermost.graph
 
 
 def reset_default_graph() -> None:
-    global _global_graph
     if stacks.graphs.items:
         raise AssertionError(
             "Do not use tf.reset_default_graph() inside `with graph.as_default()` or an open "
             "InteractiveSession. Leave the block, or make a new tf.Graph()."
         )
-    _global_graph = Graph()
+    _outermost.graph = Graph()
 
 
 def graph_of(values: Iterable[Any]) -> Graph:

@@ -15,14 +15,17 @@ _BY_KEY: dict[Any, DType] = {}
 class DType:
     """There is one instance per type. `numpy` is the dtype of its values at run time."""
 
-    def __init__(self, name: str, enum: int, numpy: Any, base: DType | None = None) -> None:
+    def __new__(cls, type_enum: int) -> DType:
+        return as_dtype(int(type_enum))
+
+    def _set_up(self, name: str, enum: int, numpy: Any, base: DType | None) -> None:
         self.name = name
         self.as_datatype_enum = enum
         self.numpy = np.dtype(numpy)
         self.base_dtype: DType = base or self
         self._is_ref_dtype = base is not None
         self._as_ref: DType = (
-            self if base else DType(f"{name}_ref", enum + _REF_OFFSET, numpy, self)
+            self if base else _define(f"{name}_ref", enum + _REF_OFFSET, numpy, self)
         )
         self.is_quantized = name.startswith("q")
         self.is_bool = self.numpy.kind == "b"
@@ -87,31 +90,37 @@ class DType:
         return as_dtype, (self.name,)
 
 
-float32 = DType("float32", 1, np.float32)
-float64 = double = DType("float64", 2, np.float64)
-int32 = DType("int32", 3, np.int32)
-uint8 = DType("uint8", 4, np.uint8)
-int16 = DType("int16", 5, np.int16)
-int8 = DType("int8", 6, np.int8)
-string = DType("string", 7, object)
-complex64 = DType("complex64", 8, np.complex64)
-int64 = DType("int64", 9, np.int64)
-bool = DType("bool", 10, np.bool_)
-bfloat16 = DType("bfloat16", 14, ml_dtypes.bfloat16)
-uint16 = DType("uint16", 17, np.uint16)
-complex128 = DType("complex128", 18, np.complex128)
-float16 = half = DType("float16", 19, np.float16)
-uint32 = DType("uint32", 22, np.uint32)
-uint64 = DType("uint64", 23, np.uint64)
+def _define(name: str, enum: int, numpy: Any, base: DType | None = None) -> DType:
+    dtype = object.__new__(DType)
+    dtype._set_up(name, enum, numpy, base)
+    return dtype
+
+
+float32 = _define("float32", 1, np.float32)
+float64 = double = _define("float64", 2, np.float64)
+int32 = _define("int32", 3, np.int32)
+uint8 = _define("uint8", 4, np.uint8)
+int16 = _define("int16", 5, np.int16)
+int8 = _define("int8", 6, np.int8)
+string = _define("string", 7, object)
+complex64 = _define("complex64", 8, np.complex64)
+int64 = _define("int64", 9, np.int64)
+bool = _define("bool", 10, np.bool_)
+bfloat16 = _define("bfloat16", 14, ml_dtypes.bfloat16)
+uint16 = _define("uint16", 17, np.uint16)
+complex128 = _define("complex128", 18, np.complex128)
+float16 = half = _define("float16", 19, np.float16)
+uint32 = _define("uint32", 22, np.uint32)
+uint64 = _define("uint64", 23, np.uint64)
 # A handle to something that the Session holds, and an opaque Python object.
-resource = DType("resource", 20, object)
-variant = DType("variant", 21, object)
+resource = _define("resource", 20, object)
+variant = _define("variant", 21, object)
 # These can be named, but no op computes with them.
-qint8 = DType("qint8", 11, np.int8)
-quint8 = DType("quint8", 12, np.uint8)
-qint32 = DType("qint32", 13, np.int32)
-qint16 = DType("qint16", 15, np.int16)
-quint16 = DType("quint16", 16, np.uint16)
+qint8 = _define("qint8", 11, np.int8)
+quint8 = _define("quint8", 12, np.uint8)
+qint32 = _define("qint32", 13, np.int32)
+qint16 = _define("qint16", 15, np.int16)
+quint16 = _define("quint16", 16, np.uint16)
 
 FLOATS = frozenset({float16, bfloat16, float32, float64})
 COMPLEX = frozenset({complex64, complex128})

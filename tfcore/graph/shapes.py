@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tfcore.graph import static
+from tfcore.graph.dtypes import DType
 from tfcore.graph.static import Size, StaticShape
 
 
@@ -41,6 +42,8 @@ class Dimension:
         if value is None or isinstance(value, Dimension):
             self.value = dimension_value(value)
             return
+        if isinstance(value, DType):
+            raise TypeError(f"Expected a size, got the dtype {value!r}.")
         self.value = int(value)
         if not isinstance(value, (str, bytes)) and self.value != value:
             raise ValueError(f"Ambiguous dimension: {value}")

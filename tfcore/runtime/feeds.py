@@ -77,8 +77,8 @@ def _to_array(value: Any, tensor: Tensor) -> np.ndarray:
         if tensor.dtype.base_dtype is dtypes.string:
             return string_array(value)
         return np.asarray(value, tensor.dtype.numpy)
-    except (TypeError, ValueError, OverflowError) as error:
-        kind = ValueError if isinstance(error, ValueError) else TypeError
+    except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
+        kind = TypeError if isinstance(error, (TypeError, OverflowError)) else ValueError
         raise kind(
             f"Cannot feed {reprlib.repr(value)} to {tensor.name!r} as {tensor.dtype.name}: {error}"
         ) from None

@@ -47,6 +47,7 @@ class Placer:
         self._by_preference = sorted(devices, key=lambda device: device.type == "CPU")
         self._requested: dict[str, Device | None] = {}
         self._placed: dict[Operation, Device] = {}
+        self._placed_up_to = 0
         self._fallbacks: set[tuple[Operation, str]] = set()
         if log:
             lines = [
@@ -55,6 +56,11 @@ class Placer:
             _say("\n".join(["Device mapping:", *lines]))
 
     def __call__(self, op: Operation) -> Device:
+        if op not in self._placed:
+            device = self._placed[op] = self._choose(op)
+            if self._log:
+                note = " (on the host)" if device is self.host else ""
+                _say(f"{op.name}: ({op.type}): {self.name_of(device)}{note}")
         return self._placed[op]
 
     def name_of(self, device: Device) -> str:
@@ -62,11 +68,9 @@ class Placer:
 
     def place_new_ops(self) -> None:
         """As in TensorFlow, an op that cannot be placed fails every run, needed or not."""
-        for op in self._graph.operations_since(len(self._placed)):
-            device = self._placed[op] = self._choose(op)
-            if self._log:
-                note = " (on the host)" if device is self.host else ""
-                _say(f"{op.name}: ({op.type}): {self.name_of(device)}{note}")
+        for op in self._graph.operations_since(self._placed_up_to):
+            self(op)
+            self._placed_up_to += 1
 
     def report_fallback(self, value: Value) -> None:
         op, primitive = value.origin, value.primitive.name
@@ -76,7 +80,7 @@ class Placer:
 
     def _choose(self, op: Operation) -> Device:
         if positions := ref_positions(op):
-            return self._placed[op.inputs[positions[0]].op]
+            return self(op.inputs[positions[0]].op)
         device = self._find(op.device)
         if device is None:
             available = ", ".join(self._names.values())

@@ -48,7 +48,6 @@ class _Request:
         targets: list[Operation] = []
         self.feeders = [feeder_for(key, graph, fed) for key in keys]
         self.pickers = [picker_for(leaf, graph, fetched, targets) for leaf in leaves]
-        state.placer.place_new_ops()
         plan = build_plan(fetched, targets, fed, state.placer, state.placer.host)
         self.run = bind_plan(plan, len(fed), state)
 
@@ -88,6 +87,7 @@ class Session:
         soft = config is not None and config.allow_soft_placement
         log = config is not None and config.log_device_placement
         placer = Placer(self._graph, opened.manager.devices, soft, log)
+        self._places_only_what_runs = config is not None and config.graph_options.place_pruned_graph
         self._state = SessionState(opened, placer, mode, optional_kernels)
         self._requests: dict[Hashable, _Request] = {}
 
@@ -145,6 +145,8 @@ class Session:
                 raise RuntimeError(
                     "The Session graph is empty. Add operations to the graph before calling run()."
                 )
+            if not self._places_only_what_runs:
+                self._state.placer.place_new_ops()
             request = _Request(leaves, feed_keys, self._graph, self._state)
             if len(self._requests) >= _MOST_PLANS:
                 del self._requests[next(iter(self._requests))]
@@ -195,6 +197,7 @@ class InteractiveSession(Session):
         self, target: str = "", graph: Graph | None = None, config: Any = None, **options: Any
     ) -> None:
         super().__init__(target, graph, config, **options)
+        self._places_only_what_runs = True
         self._made_graph_default = graph is not None
         stacks.sessions.items.append(self)
         if self._made_graph_default:

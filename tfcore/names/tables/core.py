@@ -1,6 +1,6 @@
 EXPORTS = {
     "tfcore.graph.composite": {
-        "tf": "IndexedSlices SparseTensor SparseTensorValue",
+        "tf": "IndexedSlices SparseTensor SparseTensorValue is_tensor",
         "tf.sparse": "SparseTensor",
     },
     "tfcore.graph.constant": {"tf": "constant"},
