@@ -11,7 +11,7 @@ from tfcore.graph.constant import constant
 from tfcore.graph.dtypes import DType
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import diagonals, elementary, filling, qr, random, shaping, slicing
+from tfcore.ops import decompositions, diagonals, elementary, filling, random, shaping, slicing
 
 # The standard deviation of a standard normal that is cut off at -2 and 2.
 _TRUNCATED_STDDEV = 0.87962566103423978
@@ -230,7 +230,7 @@ class Orthogonal(Initializer):
             raise ValueError(f"An orthogonal initializer needs rank 2 or more, got shape {sizes}.")
         rows, columns = math.prod(sizes[:-1]), sizes[-1]
         tall = max(rows, columns), min(rows, columns)
-        q, r = qr.qr(random.random_normal(tall, dtype=dtype, seed=self.seed))
+        q, r = decompositions.qr(random.random_normal(tall, dtype=dtype, seed=self.seed))
         # With the diagonal of r made positive, q is unique and uniformly distributed.
         q *= elementary.sign(diagonals.diag_part(r))
         if rows < columns:

@@ -24,7 +24,6 @@ EXPORTS = {
         "tf": "broadcast_to pad reverse_sequence reverse_v2=reverse",
         "tf tf.manip": "reverse roll tile",
     },
-    "tfcore.ops.qr": {"tf tf.linalg": "qr"},
     "tfcore.ops.shaping": {
         "tf": """broadcast_dynamic_shape broadcast_static_shape ensure_shape expand_dims rank shape
             shape_n size squeeze transpose""",
