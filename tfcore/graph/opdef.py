@@ -59,6 +59,8 @@ class Op:
         merged = {attr: frozenset(dtypes) for attr, dtypes in accepted.items()}
         merged = {**cls.signature.accepted, **merged}
         cls.signature = Signature(signature or cls.signature.text, merged)
+        for base in cls.__bases__:
+            cls.attr_types = getattr(base, "attr_types", {}) | cls.attr_types
         own = inspect.get_annotations(cls).items()
         cls.attr_types = cls.attr_types | {
             n: kind for n, kind in own if "ClassVar" not in str(kind)
