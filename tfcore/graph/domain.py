@@ -22,7 +22,7 @@ class Tolerance:
     """How far a float result may be from the reference, in units of its dtype's epsilon.
 
     An element may be off by `ulps` x epsilon x the largest of: its own magnitude, `floor`, and (if
-    `cancels`) the same op's result on the inputs' magnitudes, or else the largest input or result.
+    `cancels`) the largest input, the largest result and the op's result on the inputs' magnitudes.
     """
 
     ulps: float
@@ -62,7 +62,10 @@ class Draw(ABC):
 
     @abstractmethod
     def indices(self, shape: Sequence[int], limit: int, dtype: DType | None = None) -> np.ndarray:
-        """Integers in [0, limit), with repeats. When errors are being tested, some lie outside."""
+        """Integers in [0, limit), with repeats. When errors are being tested, some lie outside.
+
+        Without a `dtype` they are int32 or int64, the same throughout one example.
+        """
 
     def choice(self, options: Sequence[Choice]) -> Choice:
         return options[self.integer(0, len(options) - 1)]

@@ -1,6 +1,6 @@
 """All that a backend sees. `docs/writing-a-backend.md` is the guide."""
 
-from tfcore.plugin import composites, dtypes, primitives
+from tfcore.plugin import composites, depthwise, dtypes, pooling, primitives
 from tfcore.plugin.devices import (
     BackendUnavailableError,
     Device,
@@ -8,7 +8,7 @@ from tfcore.plugin.devices import (
     DeviceOptions,
     HostDevice,
 )
-from tfcore.plugin.hooks import INTERFACE_VERSION, Backend, hookimpl
+from tfcore.plugin.hooks import INTERFACE_VERSION, Backend, Gap, hookimpl
 from tfcore.plugin.kernels import Kernel, Kernels
 from tfcore.plugin.program import Executable, Program
 from tfcore.plugin.reference import HOST_KERNELS, array_kernels
@@ -24,6 +24,7 @@ __all__ = [
     "DeviceManager",
     "DeviceOptions",
     "Executable",
+    "Gap",
     "HostDevice",
     "Kernel",
     "Kernels",
@@ -33,7 +34,9 @@ __all__ = [
     "array_kernels",
     "composites",
     "constant",
+    "depthwise",
     "dtypes",
     "hookimpl",
+    "pooling",
     "primitives",
 ]

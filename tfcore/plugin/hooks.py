@@ -1,11 +1,13 @@
 """The pluggy hook through which a backend announces itself."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import pluggy
 
 from tfcore.plugin.devices import DeviceManager, DeviceOptions
+from tfcore.plugin.dtypes import ANY, Dtypes
 
 # Raised whenever a backend written for the last value could stop working.
 INTERFACE_VERSION = 1
@@ -15,11 +17,27 @@ hookimpl = pluggy.HookimplMarker("tfcore")
 
 
 @dataclass(frozen=True)
+class Gap:
+    """An op or primitive that the backend is known to get wrong, on `dtypes`.
+
+    The conformance suite passes over those. It runs the example that `inputs` (numpy arrays) and
+    `attrs` pin instead, and fails if that comes out right, so a gap cannot outlive its cause.
+    """
+
+    name: str
+    reason: str
+    inputs: Sequence[Any]
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    dtypes: Dtypes = ANY
+
+
+@dataclass(frozen=True)
 class Backend:
     """`interface_version` is the `INTERFACE_VERSION` that the backend was written for."""
 
     interface_version: int
     open: Callable[[DeviceOptions], DeviceManager]
+    gaps: Sequence[Gap] = ()
 
 
 @hookspec(firstresult=True)

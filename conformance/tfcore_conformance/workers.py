@@ -1,0 +1,56 @@
+"""Spread checks over processes, and survive a backend that takes its process down."""
+
+import multiprocessing
+import queue
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+
+from tfcore_conformance import catalog
+from tfcore_conformance.oracle import Oracle
+from tfcore_conformance.running import Failure, Profile, Result, run_check
+from tfcore_conformance.subject import Subject
+
+# A process keeps its TensorFlow, which ends when its input is closed.
+_oracle = cache(Oracle)
+
+
+def _work(title: str, backend: str, oracle: str | None, profile: Profile) -> Result:
+    subject = Subject(backend, _oracle(oracle) if oracle else None)
+    return run_check(catalog.find(title), subject, profile)
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    # CUDA does not survive a fork.
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def run_in_processes(
+    titles: Sequence[str], backend: str, oracle: str | None, profile: Profile, jobs: int
+) -> Iterator[Result]:
+    """Results as they finish. Each worker is a pool of one, so a crash points at one check."""
+    idle: queue.SimpleQueue[ProcessPoolExecutor] = queue.SimpleQueue()
+    for _ in range(jobs):
+        idle.put(_new_worker())
+
+    def run(title: str) -> Result:
+        worker = idle.get()
+        try:
+            return worker.submit(_work, title, backend, oracle, profile).result()
+        except BrokenProcessPool:
+            worker.shutdown()
+            worker = _new_worker()
+            message = "crash: the process died. Run this check with --jobs 0 under a debugger."
+            return Result(title, failures=[Failure("unknown example", message)])
+        finally:
+            idle.put(worker)
+
+    dispatch = ThreadPoolExecutor(jobs)
+    try:
+        for future in as_completed([dispatch.submit(run, title) for title in titles]):
+            yield future.result()
+    finally:
+        dispatch.shutdown(cancel_futures=True)
+        while not idle.empty():
+            idle.get().shutdown()
