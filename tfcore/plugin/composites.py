@@ -26,7 +26,7 @@ def rare_elementwise(name: str, accepted: Dtypes, on_host: Kernel) -> Callable[.
     return partial(elementwise, primitive)
 
 
-def _optional(accepted: Dtypes, kind: Any = "general") -> Callable[[Any], Primitive]:
+def optional(accepted: Dtypes, kind: Any = "general") -> Callable[[Any], Primitive]:
     """Turn the function `_name` into the expansion of a new primitive, `name`."""
     return lambda expand: Primitive(expand.__name__[1:], accepted, kind, False, expand)
 
@@ -35,7 +35,7 @@ def sigmoid(x: Value) -> Value:
     return elementwise(_sigmoid, x)
 
 
-@_optional(INEXACT, "elementwise")
+@optional(INEXACT, "elementwise")
 def _sigmoid(x: Value) -> Value:
     return 1 / (1 + prim.exp(-x))
 
@@ -47,7 +47,7 @@ def windows(x: Value, sizes: Shape, strides: Shape, dilations: Shape) -> Value:
     return apply(_windows, (x,), shape, x.dtype, sizes=sizes, strides=strides, dilations=dilations)
 
 
-@_optional(NUMBERS | dtype_set("bool"), "view")
+@optional(NUMBERS | dtype_set("bool"), "view")
 def _windows(x: Value, *, sizes: Shape, strides: Shape, dilations: Shape) -> Value:
     counts = window_counts(x.shape[1:-1], sizes, strides, dilations)
     taps = []
@@ -111,13 +111,27 @@ def pad_image(x: Value, padding: Padding, fill: float = 0) -> Value:
     return prim.pad(x, ((0, 0), *padding, (0, 0)), fill)
 
 
+def positions(
+    spatial: Shape, sizes: Shape, strides: Shape, dilations: Shape, padding: Padding
+) -> Shape:
+    """How many windows fit along each axis of a padded image."""
+    return window_counts(_padded(spatial, padding), sizes, strides, dilations)
+
+
+def unpatch(x: Value, spatial: Shape, strides: Shape, dilations: Shape, padding: Padding) -> Value:
+    """The adjoint of taking the `windows` of a padded image of size `spatial`."""
+    image = overlap_add(x, _padded(spatial, padding), strides, dilations)
+    return pad_image(image, tuple((-low, -high) for low, high in padding))
+
+
 def _as_matrix(x: Value, column_axes: int) -> Value:
     return prim.reshape(x, (math.prod(x.shape[:-column_axes]), math.prod(x.shape[-column_axes:])))
 
 
-def _convolve(
+def apply_bilinear(
     primitive: Primitive, first: Value, second: Value, shape: Shape, /, **attrs: Any
 ) -> Value:
+    """`apply`, for a sum of products of two operands. A sum of nothing is zero."""
     if first.size == 0 or second.size == 0:
         return prim.full(shape, 0, first.dtype)
     return apply(primitive, (first, second), shape, first.dtype, **attrs)
@@ -127,13 +141,13 @@ def convolution(
     x: Value, filters: Value, *, strides: Shape, dilations: Shape, padding: Padding
 ) -> Value:
     """Cross-correlate over any number of spatial axes, after padding with zeros."""
-    counts = window_counts(_padded(x.shape[1:-1], padding), filters.shape[:-2], strides, dilations)
+    counts = positions(x.shape[1:-1], filters.shape[:-2], strides, dilations, padding)
     shape = (x.shape[0], *counts, filters.shape[-1])
     attrs = {"strides": strides, "dilations": dilations, "padding": padding}
-    return _convolve(_convolution, x, filters, shape, **attrs)
+    return apply_bilinear(_convolution, x, filters, shape, **attrs)
 
 
-@_optional(REALS)
+@optional(REALS)
 def _convolution(
     x: Value, filters: Value, *, strides: Shape, dilations: Shape, padding: Padding
 ) -> Value:
@@ -147,10 +161,10 @@ def convolution_filter_gradient(
 ) -> Value:
     """The gradient for filters of window `sizes`. `geometry` is as for `convolution`."""
     shape = (*sizes, x.shape[-1], upstream.shape[-1])
-    return _convolve(_convolution_filter_gradient, x, upstream, shape, sizes=sizes, **geometry)
+    return apply_bilinear(_convolution_filter_gradient, x, upstream, shape, sizes=sizes, **geometry)
 
 
-@_optional(REALS)
+@optional(REALS)
 def _convolution_filter_gradient(
     x: Value, upstream: Value, *, sizes: Shape, strides: Shape, dilations: Shape, padding: Padding
 ) -> Value:
@@ -165,10 +179,10 @@ def convolution_input_gradient(
     """The gradient for an image of size `spatial`. `geometry` is as for `convolution`."""
     shape = (upstream.shape[0], *spatial, filters.shape[-2])
     primitive = _convolution_input_gradient
-    return _convolve(primitive, upstream, filters, shape, spatial=spatial, **geometry)
+    return apply_bilinear(primitive, upstream, filters, shape, spatial=spatial, **geometry)
 
 
-@_optional(REALS)
+@optional(REALS)
 def _convolution_input_gradient(
     upstream: Value,
     filters: Value,
@@ -189,8 +203,7 @@ def _convolution_input_gradient(
         )
     product = prim.matmul(_as_matrix(upstream, 1), prim.swap_last_axes(_as_matrix(filters, 1)))
     patches = prim.reshape(product, upstream.shape[:-1] + filters.shape[:-1])
-    image = overlap_add(patches, _padded(spatial, padding), strides, dilations)
-    return pad_image(image, tuple((-low, -high) for low, high in padding))
+    return unpatch(patches, spatial, strides, dilations, padding)
 
 
 def random_bits(state: Value, blocks: int) -> Value:
@@ -201,7 +214,7 @@ def random_bits(state: Value, blocks: int) -> Value:
     return apply(_random_bits, (state,), (blocks, 4), np.dtype(np.int32), blocks=blocks)
 
 
-@_optional(dtype_set("int64"))
+@optional(dtype_set("int64"))
 def _random_bits(state: Value, *, blocks: int) -> Value:
     key, stream, first = (prim.slice_axis(state, 0, at, at + 1) for at in range(3))
     return philox(key, stream, first + prim.iota(blocks, np.int64))

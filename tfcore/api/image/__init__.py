@@ -1,0 +1,1 @@
+"""`tf.image`: the functions that are built from ops."""

@@ -1,0 +1,1 @@
+"""`tf.nn`: the functions that are built from ops."""
