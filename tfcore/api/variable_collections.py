@@ -1,17 +1,15 @@
 """The collections that variables join, and the ops that initialise or check many at once."""
 
 from collections.abc import Iterable
-from typing import Any
-
-import numpy as np
 
 from tfcore.api.variables import Variable
+from tfcore.graph import dtypes
 from tfcore.graph.constant import constant
 from tfcore.graph.defaults import get_collection, name_scope
 from tfcore.graph.keys import GraphKeys
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import basic, state
+from tfcore.ops import basic, joining, logic, masking, shaping, state
 
 
 def global_variables(scope: str | None = None) -> list[Variable]:
@@ -44,3 +42,26 @@ def global_variables_initializer() -> Operation:
 
 def local_variables_initializer() -> Operation:
     return variables_initializer(local_variables())
+
+
+def _given_or_all(var_list: Iterable[Variable] | None) -> list[Variable]:
+    return global_variables() + local_variables() if var_list is None else list(var_list)
+
+
+def report_uninitialized_variables(
+    var_list: Iterable[Variable] | None = None, name: str = "report_uninitialized_variables"
+) -> Tensor:
+    """The names of the variables that have no value yet."""
+    variables = _given_or_all(var_list)
+    with name_scope(name, values=variables):
+        names = constant([variable.op.name for variable in variables], dtypes.string)
+        if not variables:
+            return names
+        ready = joining.stack([state.is_variable_initialized(variable) for variable in variables])
+        return masking.boolean_mask(names, logic.logical_not(ready))
+
+
+def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> Tensor | None:
+    """A tensor that fails with FailedPreconditionError unless every variable has a value."""
+    ranks = [shaping.Rank()(variable) for variable in _given_or_all(var_list)]
+    return joining.stack(ranks) if ranks else None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NoReturn
 
 from tfcore.graph import static
+from tfcore.graph.composite import IndexedSlices
 from tfcore.graph.conversion import convert_to_tensor, register_tensor_conversion_function
 from tfcore.graph.defaults import init_scope, name_scope
 from tfcore.graph.dtypes import DType
@@ -19,7 +20,7 @@ from tfcore.graph.shapes import TensorShape
 from tfcore.graph.stacks import run_in_session
 from tfcore.graph.static import StaticShape
 from tfcore.graph.tensor import Operand, Tensor
-from tfcore.ops import basic, state
+from tfcore.ops import basic, gathering, scatter_updates, state
 
 
 class VariableSynchronization(enum.Enum):
@@ -36,6 +37,21 @@ class VariableAggregation(enum.Enum):
     SUM = 1
     MEAN = 2
     ONLY_FIRST_REPLICA = 3
+
+
+def _sparse_method(update: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def method(
+        self: Variable, sparse_delta: Any, use_locking: bool = False, name: Any = None
+    ) -> Any:
+        if not isinstance(sparse_delta, IndexedSlices):
+            raise TypeError(f"sparse_delta is not IndexedSlices: {sparse_delta}")
+        return update(self, sparse_delta.indices, sparse_delta.values, use_locking, name)
+
+    return method
+
+
+def _nd_method(update: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda self, indices, updates, name=None: update(self, indices, updates, name=name)
 
 
 class Variable(Operand):
@@ -113,7 +129,10 @@ class Variable(Operand):
             value = _safe_before_initialization(initial)
             self.initializer = state.assign(self._variable, value, validate_shape).op
             self._snapshot = basic.identity(self._variable, name="read")
-        self.graph.get_collection_ref(_ALL_VARIABLES).append(self)
+            if self._is_resource:
+                # TensorFlow builds this node too, and a graph seed counts nodes.
+                state.is_variable_initialized(self._variable)
+        self.graph.companion(_VariablesByOp)[self.op] = self
 
     @property
     def name(self) -> str:
@@ -199,6 +218,24 @@ class Variable(Operand):
     def count_up_to(self, limit: int) -> Tensor:
         return state.count_up_to(self, limit)
 
+    scatter_update = _sparse_method(scatter_updates.scatter_update)
+    scatter_add = _sparse_method(scatter_updates.scatter_add)
+    scatter_sub = _sparse_method(scatter_updates.scatter_sub)
+    scatter_mul = _sparse_method(scatter_updates.scatter_mul)
+    scatter_div = _sparse_method(scatter_updates.scatter_div)
+    scatter_min = _sparse_method(scatter_updates.scatter_min)
+    scatter_max = _sparse_method(scatter_updates.scatter_max)
+    batch_scatter_update = _sparse_method(scatter_updates.batch_scatter_update)
+    scatter_nd_update = _nd_method(scatter_updates.scatter_nd_update)
+    scatter_nd_add = _nd_method(scatter_updates.scatter_nd_add)
+    scatter_nd_sub = _nd_method(scatter_updates.scatter_nd_sub)
+
+    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+        return gathering.gather(self, indices, name=name)
+
+    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+        return gathering.gather_nd(self, indices, name=name)
+
     def __iter__(self) -> NoReturn:
         raise TypeError("'Variable' object is not iterable.")
 
@@ -206,29 +243,37 @@ class Variable(Operand):
         return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
 
 
-# Every variable of a graph, whatever its collections. Keys that are not strings are not listed.
-_ALL_VARIABLES = ("__all_variables",)
+class _VariablesByOp(dict[Operation, Variable]):
+    """Every variable of a graph, whatever collections it has joined."""
 
 
 def _result(updated: Tensor, read_value: bool) -> Tensor | Operation:
     return updated if read_value else updated.op
 
 
+def _ops_behind(tensors: Iterable[Tensor], stops: Collection[Tensor] = ()) -> list[Operation]:
+    """The ops that `tensors` are computed by, in order, short of `stops` and initialised values."""
+    found: set[Operation] = set()
+    pending = list(tensors)
+    while pending:
+        tensor = pending.pop()
+        if tensor.op not in found and tensor not in stops:
+            found.add(tensor.op)
+            if tensor.op.type not in ("InitializedValue", "IsVariableInitialized"):
+                pending += tensor.op.inputs
+    return sorted(found, key=attrgetter("_id"))
+
+
+def variables_behind(tensors: Iterable[Tensor], stops: Collection[Tensor] = ()) -> list[Variable]:
+    """The variables that `tensors` are computed from, other than through `stops`."""
+    found = (op.graph.companion(_VariablesByOp).get(op) for op in _ops_behind(tensors, stops))
+    return [variable for variable in found if variable is not None]
+
+
 def _safe_before_initialization(value: Tensor) -> Tensor:
     """`value`, computed from the initial values of the variables that have no other yet."""
-    found, pending = {value.op}, [value.op]
-    while pending:
-        op = pending.pop()
-        if not isinstance(op.definition, (state.InitializedValue, state.IsVariableInitialized)):
-            earlier = {tensor.op for tensor in op.inputs} - found
-            found |= earlier
-            pending += earlier
-    if not any(isinstance(op.definition, state.VariableV2) for op in found):
-        return value
-
-    variables = [v for v in value.graph.get_collection(_ALL_VARIABLES) if v.op in found]
-    replaced: dict[Tensor, Tensor] = {v._variable: v.initialized_value() for v in variables}
-    for op in sorted(found, key=attrgetter("_id")):
+    replaced = {v._variable: v.initialized_value() for v in variables_behind([value])}
+    for op in _ops_behind([value]):
         signature = op.definition.signature
         takes_variable = any(argument.is_ref for argument in signature.inputs)
         if not takes_variable and any(tensor in replaced for tensor in op.inputs):

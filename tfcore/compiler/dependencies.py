@@ -10,6 +10,7 @@ from tfcore.graph.opdef import HostOp
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
 from tfcore.ops.basic import Identity
+from tfcore.ops.state import InitializedValue
 
 
 def ref_positions(op: Operation) -> list[int]:
@@ -33,6 +34,9 @@ class Dependencies:
                 self.before[op] = {t.op for t in op.inputs if t not in fed}.union(op.control_inputs)
                 pending += self.before[op]
         self.ops = sorted(self.before, key=attrgetter("_id"))
+        for op in self.ops:
+            if isinstance(op.definition, InitializedValue):
+                self.before[op].update(self.before.keys() & op.definition.initializers(op))
 
         # Tensors that stand for a variable, to be read when their consumer runs.
         self.variables: dict[Tensor, Operation] = {}

@@ -149,7 +149,8 @@ def backpropagate(
                     elif found is None and op.definition.needs_zero_gradient(output):
                         upstream[at] = filling.zeros_like(output)
                 results = as_list(function(op, *upstream))
-        if len(results) > len(op.inputs):
+        is_short = op.gradient_name in _registered and 0 < len(results) < len(op.inputs)
+        if is_short or len(results) > len(op.inputs):
             raise ValueError(
                 f"'{op.name}' has {len(op.inputs)} inputs but {len(results)} gradients."
             )
@@ -198,7 +199,7 @@ def gradients(
         # A variable may be read through any number of nodes, and all lead back to its own.
         xs = [convert_to_tensor(x, name="x", as_ref=True) for x in xs]
         seeds = [(y, _seed(y, seed, at)) for at, (y, seed) in enumerate(zip(ys, given))]
-        stops = [convert_to_tensor(stop) for stop in as_list(stop_gradients)]
+        stops = [convert_to_tensor(stop, as_ref=True) for stop in as_list(stop_gradients)]
         found = backpropagate(seeds, xs, stops, colocate_gradients_with_ops)
         return [
             filling.zeros_like(x) if gradient is None and wants_zeros else gradient

@@ -173,6 +173,12 @@ class InitializedValue(Op, signature="ref: Ref[T], initial_value: T -> output: T
     writes_refs = False
     moves_data = True
 
+    @staticmethod
+    def initializers(op: Operation) -> list[Operation]:
+        """In a run that has one of these, it goes first, so initialising again starts afresh."""
+        writes = (other for other in op.inputs[1].consumers() if other.type == "Assign")
+        return [write for write in writes if write.inputs == op.inputs and write._id < op._id]
+
     def infer(self, ref: Spec, initial_value: Spec) -> StaticShape:
         return static.common(ref.shape, initial_value.shape)
 

@@ -1,0 +1,85 @@
+"""`tf.custom_gradient` and `tf.hessians`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfcore.api.variable_store import takes_keyword
+from tfcore.api.variables import Variable, variables_behind
+from tfcore.graph import nest, static
+from tfcore.graph.conversion import convert_to_tensor
+from tfcore.graph.defaults import name_scope
+from tfcore.graph.lowering import as_list
+from tfcore.graph.operation import Operation
+from tfcore.graph.tensor import Tensor
+from tfcore.ops import autodiff, basic, joining, shaping
+
+
+class _Junction(basic.IdentityN, family=True):
+    """An IdentityN of a function's results, arguments and variables, that links their gradients."""
+
+    def __init__(self, rule: Callable[..., Any], results: int, variables: list[Variable]) -> None:
+        self._rule, self._results, self._variables = rule, results, variables
+
+    def gradient(self, op: Operation, *upstream: Tensor) -> Sequence[Any]:
+        given, variables = upstream[: self._results], self._variables
+        if variables:
+            for_arguments, for_variables = self._rule(*given, variables=variables)
+        else:
+            for_arguments, for_variables = self._rule(*given), []
+        found = nest.flatten(for_arguments)
+        arguments = len(op.inputs) - self._results - len(variables)
+        if (len(found), len(for_variables)) != (arguments, len(variables)):
+            raise ValueError(
+                f"The custom gradient of '{op.name}' must give {arguments} gradients for arguments "
+                f"and {len(variables)} for variables, not {len(found)} and {len(for_variables)}."
+            )
+        return [*[None] * self._results, *found, *for_variables]
+
+
+def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f` returns its result, and a function from the result's gradient to its arguments'.
+
+    If `f` uses trainable variables, that function takes `variables=` and also returns theirs.
+    """
+
+    @functools.wraps(f)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            raise ValueError("A function with a custom gradient takes no keyword arguments.")
+        arguments = [convert_to_tensor(argument) for argument in args]
+        result, rule = f(*arguments)
+        results = [convert_to_tensor(item) for item in nest.flatten(result)]
+        variables = [v for v in variables_behind(results, arguments) if v.trainable]
+        if variables and not takes_keyword(rule, "variables"):
+            raise TypeError(
+                f"The function uses {variables}, so its custom gradient must take `variables=`."
+            )
+        outputs = _Junction(rule, len(results), variables)([*results, *arguments, *variables])
+        return nest.pack_sequence_as(result, outputs[: len(results)])
+
+    return call
+
+
+def hessians(
+    ys: Any,
+    xs: Any,
+    name: str = "hessians",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+) -> list[Tensor]:
+    """For each x, the second derivatives of the sum of `ys`. The graph grows with x's size."""
+    differentiate = functools.partial(
+        autodiff.gradients, colocate_gradients_with_ops=colocate_gradients_with_ops
+    )
+    xs, results = as_list(xs), []
+    with name_scope(name, "hessians", xs):
+        for x, gradient in zip(xs, differentiate(ys, xs)):
+            if gradient is None or static.element_count(x.static_shape) is None:
+                raise ValueError(f"hessians needs {x!r} to have a gradient and a known shape.")
+            entries = joining.unstack(shaping.reshape(gradient, [x.shape.num_elements()]))
+            rows = [differentiate(entry, x, unconnected_gradients="zero")[0] for entry in entries]
+            whole = joining.stack([convert_to_tensor(row) for row in rows])
+            results.append(shaping.reshape(whole, x.shape.as_list() * 2))
+    return results
