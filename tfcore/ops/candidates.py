@@ -54,7 +54,7 @@ class _Sampler(
     tolerance = Tolerance(8, "a probability goes through a logarithm and an exponential")
 
     def classes(self, words: Value) -> Value:
-        """An int64 class for each random word, or for each pair of them."""
+        """An int64 class for each two random words."""
         raise NotImplementedError
 
     def probability(self, classes: Value) -> Value:
@@ -113,7 +113,7 @@ class _Sampler(
 
 class UniformCandidateSampler(_Sampler):
     def classes(self, words: Value) -> Value:
-        return prim.remainder(philox.unsigned(words), self.range_max)
+        return philox.as_below(words, constant(self.range_max, np.int64))
 
     def probability(self, classes: Value) -> Value:
         return prim.full(classes.shape, 1 / self.range_max, np.float32)

@@ -85,6 +85,12 @@ def _unsigned_remainder(x: Value, divisor: Value) -> Value:
     return prim.select((near ^ _SIGN_BIT) < (divisor ^ _SIGN_BIT), near, near - divisor)
 
 
+def as_below(words: Value, limit: Value) -> Value:
+    """An int64 in [0, limit) from each two words."""
+    lower, upper = _pairs(words)
+    return _unsigned_remainder(prim.cast(upper, np.int64) << 32 | unsigned(lower), limit)
+
+
 def integers(state: Value, shape: Shape, low: Value, high: Value) -> Value:
     count = math.prod(shape)
     if count:
@@ -92,9 +98,7 @@ def integers(state: Value, shape: Shape, low: Value, high: Value) -> Value:
     if low.dtype == np.int32:
         offsets = prim.remainder(unsigned(_words(state, count)), unsigned(high - low))
     else:
-        lower, upper = _pairs(_words(state, 2 * count))
-        wide = prim.cast(upper, np.int64) << 32 | unsigned(lower)
-        offsets = _unsigned_remainder(wide, high - low)
+        offsets = as_below(_words(state, 2 * count), high - low)
     return prim.reshape(low + prim.cast(offsets, low.dtype), shape)
 
 
