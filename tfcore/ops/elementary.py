@@ -129,9 +129,9 @@ class Pow(Binary, T=INEXACT | INDICES):
     tolerance = Tolerance(8, "a small whole exponent becomes repeated products")
 
     def lower(self, x: Value, y: Value) -> Value:
-        if y.array is not None and y.size == 1:
-            if (result := _constant_power(x, y.array.item())) is not None:
-                return prim.broadcast(result, values.broadcast_shape((x, y)))
+        result = None if y.array is None or y.size != 1 else _constant_power(x, y.array.item())
+        if result is not None:
+            return prim.broadcast(result, values.broadcast_shape((x, y)))
         return _integer_power(x, y) if x.dtype in plugin_dtypes.INTEGERS else prim.power(x, y)
 
     def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor]:

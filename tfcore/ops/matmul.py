@@ -76,7 +76,7 @@ def _gradients(
     ]
 
 
-def _adjoint(x: Value) -> Value:
+def adjoint_of(x: Value) -> Value:
     return prim.swap_last_axes(complex_numbers.conjugate(x))
 
 
@@ -104,7 +104,7 @@ class BatchMatMulV2(Op, signature="x: T, y: T -> output: T", T=INEXACT | INDICES
         return self.batch_shape(first[:-2], second[:-2]) + matrix
 
     def lower(self, x: Value, y: Value) -> Value:
-        x, y = _adjoint(x) if self.adj_x else x, _adjoint(y) if self.adj_y else y
+        x, y = adjoint_of(x) if self.adj_x else x, adjoint_of(y) if self.adj_y else y
         batch = np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
         if math.prod(y.shape[:-2]) == 1:
             # One tall product is faster than many that share their second factor.

@@ -64,7 +64,8 @@ class Reduction(Op, signature="input: T, reduction_indices: Tidx -> output: T", 
 
     def aligned(self, op: Operation, reduced: Tensor) -> Tensor:
         """Something of the output's shape, made to broadcast against the input."""
-        return reduced if self.keep_dims else restore_axes(reduced, *op.inputs)
+        is_aligned = self.keep_dims or reduced.static_shape == ()
+        return reduced if is_aligned else restore_axes(reduced, *op.inputs)
 
     @classmethod
     def draw_input(cls, draw: Draw, shape: Sequence[int]) -> np.ndarray:
@@ -78,22 +79,26 @@ class Reduction(Op, signature="input: T, reduction_indices: Tidx -> output: T", 
         return cls(keep_dims=draw.boolean()), cls.draw_input(draw, shape), listed
 
 
-def _is_reduced(x: Tensor, axes: Tensor) -> Tensor:
-    """A bool for each axis of `x`."""
+def _places_among(x: Tensor, axes: Tensor) -> Tensor:
+    """For each axis of `x`, its place in `axes` counted from 1, or 0 if it is not there."""
     rank = shaping.rank(x)
     listed = shaping.reshape(casting.cast(axes, dtypes.int32), [-1, 1])
     listed = logic.select_v2(listed < 0, listed + rank, listed)
-    return reduce_any(logic.equal(listed, filling.range(rank)), 0)
+    places = cumulative.cumsum(filling.ones_like(listed))
+    return reduce_sum(logic.zero_unless(logic.equal(listed, filling.range(rank)), places), 0)
+
+
+def order_with_last(x: Tensor, axes: Tensor) -> Tensor:
+    """The permutation of the axes of `x` that ends with `axes`, and keeps the rest in order."""
+    return sorting.argsort(_places_among(x, axes))
 
 
 def restore_axes(reduced: Tensor, x: Tensor, axes: Tensor) -> Tensor:
-    """Make the result of reducing `x` along `axes` broadcast against `x`."""
-    if reduced.static_shape == ():
-        return reduced
+    """Give the result of reducing `x` along `axes` those axes back, with size 1."""
     listed = constant_value(axes)
     if listed is None or (x.static_shape is None and listed.size > 1):
         sizes = shaping.shape(x)
-        return shaping.reshape(reduced, logic.select_v2(_is_reduced(x, axes), 1, sizes))
+        return shaping.reshape(reduced, logic.select_v2(_places_among(x, axes) > 0, 1, sizes))
     listed = listed.reshape(-1).tolist()
     if x.static_shape is not None:
         listed = sorted(set(static.normal_axes(listed, len(x.static_shape))))
@@ -168,7 +173,7 @@ class Prod(Reduction, T=NUMBERS, Tidx=INDICES):
     def gradient(self, op: Operation, upstream: Tensor) -> Tensor:
         # The factors before each element times those after it: dividing would fail at a zero.
         x, axes = op.inputs
-        order = sorting.argsort(casting.cast(_is_reduced(x, axes), dtypes.int32))
+        order = order_with_last(x, axes)
         moved = shaping.transpose(x, order)
         sizes = [shaping.size(upstream, out_type=dtypes.int64), _terms_in_each(x, upstream)]
         rows = shaping.reshape(moved, sizes)

@@ -42,6 +42,47 @@ EXPORTS = {
     },
     "tfcore.ops.cumulative": {"tf tf.math": "cumprod cumsum", "tf.math": "cumulative_logsumexp"},
     "tfcore.ops.sorting": {"tf": "argsort searchsorted sort", "tf.math tf.nn": "top_k"},
+    "tfcore.ops.counting": {
+        "tf tf.math": "bincount confusion_matrix count_nonzero",
+        "tf": "histogram_fixed_width histogram_fixed_width_bins",
+    },
+    "tfcore.ops.trigonometry": {
+        "tf tf.math": "acos acosh asin asinh atan atan2 atanh cosh sinh tan"
+    },
+    "tfcore.ops.special": {
+        "tf tf.math": "betainc digamma erf erfc igamma igammac lbeta lgamma polygamma zeta",
+        "tf.math": "bessel_i0 bessel_i0e bessel_i1 bessel_i1e nextafter",
+    },
+    "tfcore.ops.matrix_routines": {"tf.linalg": "adjoint"},
+    "tfcore.ops.solving": {
+        "tf": "cholesky_solve matrix_determinant matrix_inverse matrix_solve matrix_solve_ls "
+        "matrix_triangular_solve",
+        "tf.linalg": "cholesky_solve det=matrix_determinant inv=matrix_inverse slogdet "
+        "lstsq=matrix_solve_ls solve=matrix_solve triangular_solve=matrix_triangular_solve",
+    },
+    "tfcore.ops.decompositions": {
+        "tf tf.linalg": "cholesky qr svd",
+        "tf": "matrix_square_root self_adjoint_eig self_adjoint_eigvals",
+        "tf.linalg": "eigh=self_adjoint_eig eigvalsh=self_adjoint_eigvals logm lu "
+        "sqrtm=matrix_square_root",
+    },
+    "tfcore.api.linalg": {
+        "tf tf.linalg": "cross norm",
+        "tf.linalg": "expm logdet matrix_rank normalize pinv",
+        "tf.math": "reduce_euclidean_norm",
+    },
+    "tfcore.api.contractions": {"tf tf.linalg": "einsum tensordot"},
+    "tfcore.ops.fourier": {
+        "tf tf.signal tf.spectral": "fft fft2d fft3d ifft ifft2d ifft3d",
+        "tf.signal tf.spectral": "irfft irfft2d irfft3d rfft rfft2d rfft3d",
+    },
+    "tfcore.api.signal": {
+        "tf.signal tf.contrib.signal": "frame hamming_window hann_window inverse_stft "
+        "inverse_stft_window_fn linear_to_mel_weight_matrix mfccs_from_log_mel_spectrograms "
+        "overlap_and_add stft",
+        "tf.signal tf.spectral": "dct idct",
+        "tf.signal": "fftshift ifftshift",
+    },
     "tfcore.api.clipping": {
         "tf": "clip_by_average_norm clip_by_global_norm clip_by_norm clip_by_value",
         "tf tf.linalg": "global_norm",
