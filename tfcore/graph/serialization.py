@@ -13,7 +13,6 @@ from tfcore.graph.constant import fill_with_last, literal_of_shape
 from tfcore.graph.dtypes import DType
 from tfcore.graph.graph import Graph
 from tfcore.graph.literals import as_bytes
-from tfcore.graph.opdef import Op
 from tfcore.graph.operation import Operation
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.versions import GRAPH_DEF_VERSION
@@ -71,7 +70,8 @@ def _write_node(op: Operation, node: Any) -> None:
     node.name, node.op, node.device = op.name, op.type, op.device
     node.input.extend(tensor.name.removesuffix(":0") for tensor in op.inputs)
     node.input.extend(f"^{other.name}" for other in op.control_inputs)
-    declared = _declared_types(type(op.definition))
+    op_class: type = type(op.definition)
+    declared = _declared_types(op_class)
     for name, value in op.attrs.items():
         if value is not None:
             _write_attr(node.attr[name], value, declared.get(name))
@@ -80,7 +80,7 @@ def _write_node(op: Operation, node: Any) -> None:
 
 
 @cache
-def _declared_types(definition: type[Op]) -> dict[str, Any]:
+def _declared_types(definition: type) -> dict[str, Any]:
     return get_type_hints(definition)
 
 

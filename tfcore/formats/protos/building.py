@@ -22,7 +22,8 @@ def build_types(
     file = pool.AddSerializedFile(_describe(messages, enums).SerializeToString())
     types: dict[str, Any] = {}
     for name in messages:
-        kind = message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{_PACKAGE}.{name}"))
+        descriptor = pool.FindMessageTypeByName(f"{_PACKAGE}.{name}")
+        kind: Any = message_factory.GetMessageClass(descriptor)
         kind.__module__, kind.__qualname__, kind.__reduce__ = module, name, _reduce
         # The native printer lists a map's entries in an order that changes from run to run.
         kind.__str__ = kind.__repr__ = text_format.MessageToString
