@@ -127,6 +127,8 @@ class Session:
         else:
             collect_leaves(fetches, leaves := [])
         feed_dict = feed_dict or {}
+        if not isinstance(feed_dict, (dict, Mapping)):
+            raise TypeError(f"feed_dict must be a dict, but got {type(feed_dict)}")
         key = (*leaves, None, *feed_dict)
         request = self._requests.get(key) or self._new_request(key, leaves, list(feed_dict))
         fed: list[Any] = []
