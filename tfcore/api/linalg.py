@@ -108,6 +108,11 @@ def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
         return joining.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], -1, name)
 
 
+def trace(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "Trace", [x]) as name:
+        return reductions.reduce_sum(diagonals.matrix_diag_part(x), -1, name=name)
+
+
 def logdet(matrix: Any, name: str | None = None) -> Tensor:
     """The logarithm of the determinant of a Hermitian positive definite matrix."""
     with name_scope(name, "logdet", [matrix]):

@@ -14,7 +14,7 @@ from tfcore.graph.dtypes import COMPLEX, DType
 from tfcore.graph.opdef import Example
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import broadcasting, division, filling, logic
+from tfcore.ops import broadcasting, division, filling
 from tfcore.ops.families import Binary, Unary
 from tfcore.plugin import Value, composites
 from tfcore.plugin import dtypes as plugin_dtypes
@@ -128,7 +128,8 @@ class Angle(ToReal):
 def angle(input: Any, name: str | None = None) -> Tensor:
     x = convert_to_tensor(input, name="input")
     if not x.dtype.is_complex:
-        return logic.select_v2(x < 0, constant(math.pi, x.dtype), 0, name)
+        # As in TensorFlow, even for a negative number.
+        return filling.zeros_like(x, name=name)
     return Angle(Tout=x.dtype.real_dtype)(x, name=name)
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, ClassVar
 
+import numpy as np
+
 from tfcore.graph import dtypes, static
 from tfcore.graph.domain import SUMMED, Draw, Tolerance
 from tfcore.graph.dtypes import FLOATS, INDICES, NUMBERS
@@ -26,6 +28,9 @@ class Cumulative(Op, signature="x: T, axis: Tidx -> out: T", family=True):
         """The inclusive, forward form."""
         raise NotImplementedError
 
+    def empty_total(self, dtype: np.dtype) -> float:
+        return self.identity
+
     def infer(self, x: Spec, axis: Spec) -> StaticShape:
         position = axis.scalar()
         if x.rank is not None and position is not None:
@@ -37,7 +42,7 @@ class Cumulative(Op, signature="x: T, axis: Tidx -> out: T", family=True):
         flipped = [axis] if self.reverse else []
         result = self.scan(prim.reverse(x, flipped), axis)
         if self.exclusive:
-            result = _delayed(result, axis, 1, self.identity)
+            result = _delayed(result, axis, 1, self.empty_total(x.dtype))
         return prim.reverse(result, flipped)
 
     @classmethod
@@ -103,6 +108,9 @@ class CumulativeLogsumexp(Cumulative, T=FLOATS, Tidx=INDICES):
     identity = -math.inf
     tolerance = Tolerance(16, "each doubling of the span rounds a logarithm", floor=4)
 
+    def empty_total(self, dtype: np.dtype) -> float:
+        return float(np.finfo(dtype).min)
+
     def scan(self, x: Value, axis: int) -> Value:
         # Doubling the span at each step needs no common shift, under which terms would underflow.
         for step in range((x.shape[axis] - 1).bit_length()):
@@ -116,7 +124,7 @@ class CumulativeLogsumexp(Cumulative, T=FLOATS, Tidx=INDICES):
         x, axis = op.inputs
 
         def positive_part(weights: Tensor) -> Tensor:
-            counts = (weights > 0) & logic.is_finite(op.outputs[0])
+            counts = (weights > 0) & (op.outputs[0] > x.dtype.min)
             terms = elementary.log(logic.select_v2(counts, weights, 1)) - op.outputs[0]
             terms = logic.select_v2(counts, terms, -math.inf)
             total = cumulative_logsumexp(terms, axis, self.exclusive, not self.reverse)

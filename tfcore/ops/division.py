@@ -166,7 +166,8 @@ class FloorMod(Division, T=REALS):
         return prim.select(_overshoots(remainder, y), remainder + y, remainder)
 
     def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor]:
-        return broadcasting.unbroadcast(op, upstream, upstream * -floor_div(*op.inputs))
+        x, y = op.inputs
+        return broadcasting.unbroadcast(op, upstream, upstream * -floor_div(x, y))
 
 
 def floormod(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -14,7 +14,16 @@ from tfcore.graph.dtypes import FLOATS, INDICES, INEXACT, SIGNED
 from tfcore.graph.opdef import Example, no_gradient
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import arithmetic, broadcasting, casting, complex_numbers, division, filling, logic
+from tfcore.ops import (
+    activations,
+    arithmetic,
+    broadcasting,
+    casting,
+    complex_numbers,
+    division,
+    filling,
+    logic,
+)
 from tfcore.ops.families import Binary, Unary
 from tfcore.ops.functions import Function, FunctionGradient
 from tfcore.plugin import Value, composites, values
@@ -342,3 +351,8 @@ class Sigmoid(Function):
 
 def sigmoid(x: Any, name: str | None = None) -> Tensor:
     return Sigmoid()(x, name=name)
+
+
+def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "LogSigmoid", [x]) as name:
+        return arithmetic.negative(activations.softplus(arithmetic.negative(x)), name)

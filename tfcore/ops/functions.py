@@ -1,5 +1,8 @@
 """Base classes for smooth elementwise functions."""
 
+from collections.abc import Callable
+from typing import ClassVar
+
 from tfcore.graph import static
 from tfcore.graph.domain import ROUNDED, Draw, Tolerance
 from tfcore.graph.dtypes import INEXACT
@@ -8,6 +11,7 @@ from tfcore.graph.operation import Operation
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Tensor
 from tfcore.ops.families import Unary
+from tfcore.plugin import Value
 
 
 class Function(Unary, family=True, T=INEXACT):
@@ -30,6 +34,15 @@ class Function(Unary, family=True, T=INEXACT):
             # Libraries differ on the branch cuts, at poles and at infinity.
             return cls(), draw.tensor(draw.shape(), low=0.125, high=0.75)
         return cls(), (draw.moderate if draw.boolean() else draw.tensor)(draw.shape())
+
+
+class HostFunction(Function, family=True):
+    """A subclass gives `compute`, an optional primitive."""
+
+    compute: ClassVar[Callable[..., Value]]
+
+    def lower(self, x: Value) -> Value:
+        return type(self).compute(x)
 
 
 class FunctionGradient(Op, signature="y: T, dy: T -> z: T", family=True, T=INEXACT):

@@ -241,7 +241,7 @@ class SegmentReduction(
 
 
 class SegmentSum(SegmentReduction, T=NUMBERS, Tindices=INDICES):
-    combine = np.add
+    combine: ClassVar[np.ufunc] = np.add
     tolerance = SUMMED
 
     def gradient(self, op: Operation, upstream: Tensor) -> Tensor:
@@ -270,7 +270,7 @@ def segment_mean(data: Any, segment_ids: Any, name: str | None = None) -> Tensor
 
 
 class SegmentProd(SegmentSum):
-    combine = np.multiply
+    combine: ClassVar[np.ufunc] = np.multiply
     empty_segment = 1
     tolerance = UnsortedSegmentProd.tolerance
 
@@ -283,7 +283,7 @@ def segment_prod(data: Any, segment_ids: Any, name: str | None = None) -> Tensor
 
 
 class SegmentMax(SegmentReduction, T=REALS, Tindices=INDICES):
-    combine = np.maximum
+    combine: ClassVar[np.ufunc] = np.maximum
 
     def gradient(self, op: Operation, upstream: Tensor) -> Tensor:
         return _extreme_gradient(op, upstream)
@@ -294,7 +294,7 @@ def segment_max(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
 
 
 class SegmentMin(SegmentMax):
-    combine = np.minimum
+    combine: ClassVar[np.ufunc] = np.minimum
 
 
 def segment_min(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:

@@ -20,7 +20,7 @@ from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Tensor
 from tfcore.ops import arithmetic, broadcasting, elementary, filling, logic, reductions
 from tfcore.ops.families import Binary
-from tfcore.ops.trigonometry import HostFunction
+from tfcore.ops.functions import HostFunction
 from tfcore.plugin import Primitive, Value, composites, values
 from tfcore.plugin import dtypes as plugin_dtypes
 from tfcore.plugin import primitives as prim

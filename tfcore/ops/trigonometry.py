@@ -1,7 +1,7 @@
 """The rarer circular and hyperbolic functions, which a backend need not implement."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,18 +11,9 @@ from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
 from tfcore.ops import broadcasting, complex_numbers, elementary
 from tfcore.ops.families import Binary
-from tfcore.ops.functions import Function
+from tfcore.ops.functions import HostFunction
 from tfcore.plugin import Value, composites
 from tfcore.plugin import dtypes as plugin_dtypes
-
-
-class HostFunction(Function, family=True):
-    """A subclass gives `compute`, an optional primitive."""
-
-    compute: ClassVar[Callable[..., Value]]
-
-    def lower(self, x: Value) -> Value:
-        return type(self).compute(x)
 
 
 def _from_numpy(name: str, function: np.ufunc) -> Callable[..., Value]:

@@ -10,7 +10,8 @@ EXPORTS = {
         "tf.math": "divide_no_nan=div_no_nan reciprocal_no_nan xdivy",
     },
     "tfcore.ops.elementary": {
-        "tf tf.math": "abs ceil cos exp expm1 floor log log1p pow rint round rsqrt sign sin sqrt",
+        "tf tf.math": "abs ceil cos exp expm1 floor log log1p log_sigmoid pow "
+        "rint round rsqrt sign sin sqrt",
         "tf tf.math tf.nn": "sigmoid tanh",
         "tf.math": "xlogy",
     },
@@ -67,7 +68,7 @@ EXPORTS = {
         "sqrtm=matrix_square_root",
     },
     "tfcore.api.linalg": {
-        "tf tf.linalg": "cross norm",
+        "tf tf.linalg": "cross norm trace",
         "tf.linalg": "expm logdet matrix_rank normalize pinv",
         "tf.math": "reduce_euclidean_norm",
     },
