@@ -8,6 +8,7 @@ import numpy as np
 
 from tfcore.compiler.diagnostics import failure
 from tfcore.compiler.plan import Segment
+from tfcore.compiler.rewriting import without_reshapes
 from tfcore.compiler.versions import Current, Snapshot, Source
 from tfcore.graph import errors, lowering
 from tfcore.graph.operation import Operation
@@ -97,9 +98,11 @@ class _Variable(lowering.Ref):
         ok, old = self.tracer.all_ok, self.read()
         if ok is None:
             return value
-        if value.primitive is prim.SCATTER and value.inputs[0] is old:
-            _, indices, updates = value.inputs
-            return prim.scatter(old, prim.select(ok, indices, -1), updates, **value.attrs)
+        change, base = without_reshapes(value), without_reshapes(old)
+        if change.primitive is prim.SCATTER and without_reshapes(change.inputs[0]) is base:
+            table, indices, updates = change.inputs
+            skipping = prim.scatter(table, prim.select(ok, indices, -1), updates, **change.attrs)
+            return prim.reshape(skipping, value.shape)
         return prim.select(ok, value, old)
 
 
