@@ -130,6 +130,8 @@ class Partition:
     def _operand(self, call: Value, position: int) -> Operand:
         value = call.inputs[position]
         units = row_major(value.shape)
+        if value.size == 0:
+            return Operand(value, 0, tuple((Run(*run),) for run in zip(value.shape, units)))
 
         def attempt(loops: Loops) -> Operand:
             base, at = value, loops.position
