@@ -347,3 +347,62 @@ def templates(tf):
         [_names(tf.global_variables()), _names(outputs), _names(first.trainable_variables)],
         [second.variable_scope_name, _session(tf).run(outputs), _failure(careless)],
     ]
+
+
+def careless_positional_arguments(tf):
+    # Tutorials pass a dtype or a name where `trainable` goes.
+    made = [tf.Variable([0.3], tf.float32), tf.Variable(1, "name"), tf.Variable(1, 0)]
+    return _names(made), _names(tf.trainable_variables())
+
+
+def devices(tf):
+    with tf.device("/cpu:0"):
+        v = tf.get_variable("v", [1])
+    optimizer = tf.train.AdamOptimizer()
+    optimizer.minimize(v * v)
+    return [v.device, v.initializer.device, v.value().device, optimizer.get_slot(v, "m").device]
+
+
+def another_graph(tf):
+    with tf.Graph().as_default() as graph:
+        x = tf.constant(2.0)
+    with tf.variable_scope("s", values=[x]):
+        w = tf.get_variable("w", [])
+    v = tf.Variable(x)
+    return w.graph is graph, v.graph is graph, v.assign(3.0).graph is graph, _nodes(tf)
+
+
+def scope_object_entered_twice(tf):
+    opened = tf.variable_scope("s", reuse=tf.AUTO_REUSE)
+    with opened:
+        first = tf.get_variable("v", [])
+    with opened:
+        return tf.get_variable("v", []) is first, tf.constant(0).name
+
+
+def one_name_taken_by_both_kinds(tf):
+    made = [tf.Variable(1.0, name="v"), tf.get_variable("v", []), tf.Variable(1.0, name="v")]
+    with tf.variable_scope("a/"):
+        made.append(tf.get_variable("b", []))
+    return _names(made)
+
+
+def scope_after_an_error(tf):
+    def fail():
+        with tf.variable_scope("s"), tf.variable_scope("bad name"):
+            pass
+
+    return _failure(fail), tf.get_variable_scope().name, tf.constant(0).name
+
+
+def initializer_given_as_other_things(tf):
+    source = tf.Variable([1.0, 2.0])
+    made = [
+        tf.get_variable("a", initializer=source),
+        tf.get_variable("b", initializer=np.ones([2])),
+        tf.get_variable("c", initializer=tf.constant([1, 2])),
+        tf.get_variable("d", 2, initializer=tf.ones_initializer),
+        tf.get_variable("e", source.get_shape(), source.dtype, tf.constant_initializer(2)),
+        tf.get_variable("f", initializer=lambda: [1.5]),
+    ]
+    return [repr(v) for v in made], _session(tf).run(made)

@@ -61,7 +61,7 @@ class VariableStore:
             initializer = _default_initializer(name, dtype)
         elif inspect.isclass(initializer):
             initializer = initializer()
-        create = partial(
+        create: Callable[..., Variable] = partial(
             _create, regularizer, trainable=trainable, collections=collections, **options
         )
         if partitioner is not None:

@@ -102,7 +102,7 @@ class Variable(Operand):
         self.synchronization = VariableSynchronization(synchronization or 0)
         self.aggregation = VariableAggregation(aggregation or 0)
         is_shared = self.synchronization is not VariableSynchronization.ON_READ
-        self.trainable = is_shared if trainable is None else trainable
+        self.trainable = is_shared if trainable is None else bool(trainable)
         self.constraint = constraint
         self._is_resource = bool(use_resource)
 
