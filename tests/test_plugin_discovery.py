@@ -110,6 +110,12 @@ def test_config_reaches_the_device_manager(install):
     assert sys.modules["plugin_mine"].calls == [expected, "close"]
 
 
+def test_a_bad_device_list_is_named():
+    config = tf.ConfigProto(gpu_options=tf.GPUOptions(visible_device_list="/gpu:0"))
+    with pytest.raises(ValueError, match=r"visible_device_list takes GPU numbers.*'/gpu:0'"):
+        tf.Session(config=config)
+
+
 @pytest.mark.parametrize(("source", "reason"), BROKEN.values(), ids=BROKEN)
 def test_a_broken_backend_says_why_and_is_passed_over(install, caplog, source, reason):
     install("broken", source, rank=99)

@@ -28,10 +28,15 @@ def device_options(config: Any) -> DeviceOptions:
     if config is None:
         return DeviceOptions()
     gpu = config.gpu_options
+    visible = gpu.visible_device_list.replace(",", " ").split()
+    if not all(map(str.isdecimal, visible)):
+        raise ValueError(
+            f'visible_device_list takes GPU numbers such as "0,1", got {gpu.visible_device_list!r}.'
+        )
     return DeviceOptions(
         threads=max(0, config.intra_op_parallelism_threads),
         device_count=dict(config.device_count),
-        visible_devices=tuple(int(at) for at in gpu.visible_device_list.split(",") if at.strip()),
+        visible_devices=tuple(map(int, visible)),
         memory_fraction=gpu.per_process_gpu_memory_fraction,
         allow_growth=gpu.allow_growth,
     )
