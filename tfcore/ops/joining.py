@@ -114,11 +114,7 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     is_list = isinstance(values, (list, tuple))
     if axis == 0 and not (is_list and any(isinstance(value, Operand) for value in values)):
         return convert_to_tensor(values, name=name)
-    try:
-        return Pack(axis=operator.index(axis))(values, name=name)
-    except TypeError as error:
-        # TensorFlow reports items of different dtypes as a failed conversion.
-        raise ValueError(*error.args) if is_list else error from None
+    return Pack(axis=operator.index(axis))(values, name=name)
 
 
 def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:

@@ -31,13 +31,17 @@ def _widths(x: Spec, paddings: Spec) -> list[tuple[Any, Any, Any]] | None:
     return list(zip(static.with_rank(x.shape, rank), widths[::2], widths[1::2]))
 
 
+def _padded_shape(x: Spec, paddings: Spec) -> StaticShape:
+    axes = _widths(x, paddings)
+    return None if axes is None else tuple(shaping.total(*axis) for axis in axes)
+
+
 class Pad(Op, signature=f"{_PADDED} -> output: T", T=ANY, Tpaddings=INDICES):
     value_inputs = ("paddings",)
 
     def infer(self, x: Spec, paddings: Spec, *fill: Spec) -> StaticShape:
         static.merge((), *(value.shape for value in fill))
-        axes = _widths(x, paddings)
-        return None if axes is None else tuple(shaping.total(*axis) for axis in axes)
+        return _padded_shape(x, paddings)
 
     def lower(self, x: Value, paddings: Value, *fill: Value) -> Value:
         return prim.pad(x, paddings.host().tolist(), *fill or [filling.zero_of(x.dtype)])
@@ -84,14 +88,12 @@ class MirrorPad(_Mirroring):
     moves_data = True
 
     def infer(self, x: Spec, paddings: Spec) -> StaticShape:
-        if (axes := _widths(x, paddings)) is None:
-            return None
-        for axis in axes:
-            self._check(*axis)
-        return tuple(shaping.total(*axis) for axis in axes)
+        return _padded_shape(x, paddings)
 
     def lower(self, x: Value, paddings: Value) -> Value:
         for axis, (low, high) in enumerate(paddings.host().tolist()):
+            # As in TensorFlow, too wide a margin is an error only if the op runs.
+            self._check(x.shape[axis], low, high)
             if low or high:
                 start, stop = self._edge, x.shape[axis] - self._edge
                 before = prim.reverse(prim.slice_axis(x, axis, start, start + low), [axis])

@@ -18,7 +18,7 @@ from tfcore.plugin.values import Shape
 BLOCKS_PER_VALUE = 256
 WORDS_PER_BLOCK = 4
 # Host samplers work on this many blocks at a time, so that temporaries stay small.
-_CHUNK = 1 << 15
+CHUNK = 1 << 15
 _SIGN_BIT = -(2**63)
 
 
@@ -41,6 +41,12 @@ def _pairs(x: Value) -> tuple[Value, Value]:
 
 def unsigned(words: Value) -> Value:
     return prim.cast(words, np.int64) & 0xFFFFFFFF
+
+
+def joined(words: Value) -> Value:
+    """Each two words as an int64, the low word first."""
+    low, high = _pairs(words)
+    return prim.cast(high, np.int64) << 32 | unsigned(low)
 
 
 def _words_per_value(dtype: DType) -> int:
@@ -107,8 +113,8 @@ def truncated_normal(state: np.ndarray, shape: Shape, dtype: DType) -> np.ndarra
     count, width = math.prod(shape), WORDS_PER_BLOCK // _words_per_value(dtype)
     spacing = width * BLOCKS_PER_VALUE // WORDS_PER_BLOCK
     result = np.empty((-(-count // width), width), dtype.numpy)
-    for start in range(0, len(result), _CHUNK):
-        groups = np.arange(start, min(start + _CHUNK, len(result)))
+    for start in range(0, len(result), CHUNK):
+        groups = np.arange(start, min(start + CHUNK, len(result)))
         filled, turn = np.zeros(len(groups), np.int64), 0
         while groups.size:
             drawn = as_normal(blocks_at(state, groups * spacing + turn), dtype).host()

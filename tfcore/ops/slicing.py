@@ -20,7 +20,18 @@ from tfcore.graph.operation import Operation
 from tfcore.graph.shapes import Dimension, TensorShape
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Operand, Tensor
-from tfcore.ops import filling, joining, masking, padding, shaping, strided
+from tfcore.ops import (
+    arithmetic,
+    casting,
+    filling,
+    joining,
+    logic,
+    masking,
+    padding,
+    shaping,
+    strided,
+)
+from tfcore.ops.families import Unary
 from tfcore.plugin import Value, values
 from tfcore.plugin import primitives as prim
 
@@ -64,10 +75,9 @@ class Slice(Op, signature="input: T, begin: Index, size: Index -> output: T", T=
         starts, sizes = begin.ints() or unknown, size.ints() or unknown
         result = []
         for whole, start, count in zip(shape, starts, sizes):
-            stop = (start or 0) + max(0, count or 0)
-            if (start or 0) < 0 or (count or 0) < -1 or (whole is not None and stop > whole):
-                raise ValueError(_outside(starts, sizes, shape))
             rest = None if whole is None or start is None else whole - start
+            if (count or 0) < -1 or (count == -1 and (rest or 0) < 0):
+                raise ValueError(_outside(starts, sizes, shape))
             result.append(rest if count == -1 else count)
         return tuple(result)
 
@@ -76,6 +86,9 @@ class Slice(Op, signature="input: T, begin: Index, size: Index -> output: T", T=
         shape, asked = x.shape, size.ints()
         if None not in starts:
             stops = [n if k == -1 else at + k for n, at, k in zip(shape, starts, asked)]
+            # As in TensorFlow, a slice that does not fit is an error only if it runs.
+            if any(start < 0 or stop > whole for start, stop, whole in zip(starts, stops, shape)):
+                raise ValueError(_outside(starts, asked, shape))
             return prim.slice(x, starts, stops)
         sizes = [whole if count == -1 else count for whole, count in zip(shape, asked)]
         slack = values.constant(np.subtract(shape, sizes), begin.dtype)
@@ -105,6 +118,67 @@ class Slice(Op, signature="input: T, begin: Index, size: Index -> output: T", T=
 
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     return Slice()(input_, begin, size, name=name)
+
+
+def explicit_size(size: Tensor) -> Tensor:
+    """`size`, in a form that shows Slice it holds no -1, so that `begin` may be data."""
+    return shaping.Shape(out_type=size.dtype)(filling.fill(size, False))
+
+
+class Snapshot(Unary, signature="input: T -> output: T", T=ANY):
+    """A copy that counts as data: what needs its contents is traced per copy, not per source."""
+
+    stateful = True
+    moves_data = True
+
+    def lower(self, x: Value) -> Value:
+        return x
+
+
+def _is_data(bound: Any) -> bool:
+    """Whether a bound depends on more than constants and shapes."""
+    pending, seen = [bound] if isinstance(bound, Operand) else [], set()
+    while pending:
+        op = convert_to_tensor(pending.pop()).op
+        if op in seen or op.type == "Const" or op.definition.reads_only_shapes:
+            continue
+        if not op.inputs or not all(tensor.dtype.is_integer for tensor in op.inputs):
+            return True
+        seen.add(op)
+        pending += op.inputs
+    return False
+
+
+def _clamped(bound: Any, size: Tensor) -> Tensor:
+    bound = casting.cast(_checked_index(bound), size.dtype)
+    counted = logic.select(bound < 0, bound + size, bound)
+    return arithmetic.minimum(arithmetic.maximum(counted, 0), size)
+
+
+def _take_windows(tensor: Any, key: list[Any]) -> tuple[Any, list[Any]]:
+    """Apply the ranges like `i : i + k`, which move but rarely change length, and blank them."""
+    moving = [
+        at
+        for at, item in enumerate(key)
+        if isinstance(item, builtins.slice)
+        and item.step in (None, 1)
+        and _is_data(item.start)
+        and _is_data(item.stop)
+    ]
+    indexing = [at for at, item in enumerate(key) if not (item is None or item is ...)]
+    rank = tensor.shape.rank
+    if not moving or rank is None or rank < len(indexing):
+        return tensor, key
+    shape = shaping.shape(tensor, out_type=dtypes.int64)
+    begin: list[Any] = [0] * rank
+    size = joining.unstack(shape)
+    for at in moving:
+        skipped = rank - len(indexing) if any(item is ... for item in key[:at]) else 0
+        axis = indexing.index(at) + skipped
+        begin[axis], stop = (_clamped(bound, size[axis]) for bound in (key[at].start, key[at].stop))
+        size[axis] = Snapshot()(arithmetic.maximum(stop - begin[axis], 0))
+    window = slice(tensor, begin, explicit_size(joining.stack(size)))
+    return window, [_WHOLE if at in moving else item for at, item in enumerate(key)]
 
 
 class _Subscript(NamedTuple):
@@ -204,23 +278,26 @@ def _is_mask(key: Any) -> bool:
     )
 
 
+def _read(tensor: Any, key: list[Any], name: str) -> Tensor:
+    tensor, key = _take_windows(tensor, key)
+    has_bounds = any(isinstance(item, builtins.slice) and item != _WHOLE for item in key)
+    if has_bounds and any(isinstance(item, Operand) for item in key):
+        # Bounds decide the shape and indices do not, so only apart can the indices stay data.
+        cut = [item if item is None or item is ... else _WHOLE for item in key]
+        for at, item in enumerate(key):
+            if item is None or isinstance(item, builtins.slice):
+                cut[at], key[at] = item, _WHOLE
+        tensor = _encode(cut).read(tensor)
+    return _encode(key).read(tensor, name)
+
+
 def getitem(tensor: Any, key: Any) -> Tensor:
     """`tensor[key]`. On a variable, the result has an `assign` method."""
     if _is_mask(key):
         return masking.boolean_mask(tensor, key)
     key = key if isinstance(key, (list, tuple)) else [key]
-    ranges = [item for item in key if isinstance(item, builtins.slice) and item != _WHOLE]
     with name_scope(None, "strided_slice", [tensor, *key]) as scope:
-        if ranges and any(isinstance(item, Operand) for item in key):
-            # Bounds decide the shape and indices do not, so only apart can indices stay data.
-            is_index = [not (n is None or n is ... or isinstance(n, builtins.slice)) for n in key]
-            cut = [_WHOLE if index else item for item, index in zip(key, is_index)]
-            picked = [
-                item if index or item is ... else _WHOLE for item, index in zip(key, is_index)
-            ]
-            result: Any = _encode(picked).read(_encode(cut).read(tensor), scope)
-        else:
-            result = _encode(key).read(tensor, scope)
+        result: Any = _read(tensor, list(key), scope)
 
     def assign(val: Any, name: str | None = None) -> Tensor:
         with name_scope(name, "strided_slice_assign", [result]) as scope:

@@ -1,4 +1,10 @@
 EXPORTS = {
+    "tfcore.api.grids": {"tf": "meshgrid repeat unravel_index"},
+    "tfcore.ops.blocks": {
+        "tf": "batch_to_space required_space_to_batch_paddings",
+        "tf tf.manip": "batch_to_space_nd space_to_batch_nd",
+        "tf tf.nn": "depth_to_space space_to_batch space_to_depth",
+    },
     "tfcore.ops.diagonals": {
         "tf": """diag diag_part eye matrix_band_part matrix_diag matrix_diag_part
             matrix_set_diag""",

@@ -17,4 +17,18 @@ EXPORTS = {
         "tf tf.random": "get_seed set_random_seed truncated_normal",
         "tf.random": "normal=random_normal uniform=random_uniform",
     },
+    "tfcore.ops.rejection": {
+        "tf": "random_gamma random_poisson",
+        "tf.random": "gamma=random_gamma poisson=random_poisson",
+    },
+    "tfcore.ops.sampling": {
+        "tf": "random_shuffle",
+        "tf tf.image": "random_crop",
+        "tf tf.random": "multinomial",
+        "tf.random": "categorical shuffle=random_shuffle",
+    },
+    "tfcore.ops.stateless": {
+        "tf.random": """stateless_categorical stateless_multinomial stateless_normal
+            stateless_truncated_normal stateless_uniform""",
+    },
 }

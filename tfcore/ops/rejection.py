@@ -1,0 +1,241 @@
+"""The gamma and Poisson distributions, which are sampled by rejection on the host."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcore.graph import dtypes
+from tfcore.graph.conversion import convert_to_tensor
+from tfcore.graph.defaults import name_scope
+from tfcore.graph.domain import Draw, Tolerance
+from tfcore.graph.dtypes import INDICES, DType
+from tfcore.graph.opdef import Example, HostOp
+from tfcore.graph.operation import Operation
+from tfcore.graph.static import Spec, StaticShape
+from tfcore.graph.tensor import Tensor
+from tfcore.ops import arithmetic, filling, philox, random, reductions, shaping
+from tfcore.ops.families import Binary
+from tfcore.ops.random import RandomOp
+from tfcore.plugin import Value, composites
+from tfcore.plugin import primitives as prim
+from tfcore.plugin.dtypes import dtype_set
+
+_FLOATS = frozenset({dtypes.float16, dtypes.float32, dtypes.float64})
+# Below this rate, counting arrivals one by one is cheaper than rejection.
+_SMALL_RATE = 10
+
+
+class _Streams:
+    """A separate part of one Philox stream for each output."""
+
+    def __init__(self, state: np.ndarray, outputs: np.ndarray) -> None:
+        self._state = state
+        self._next_block = outputs * philox.BLOCKS_PER_VALUE
+
+    def source(
+        self, convert: Callable[[Value, DType], Value]
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function that gives the next float64 of each chosen output, last of a block first."""
+        held = np.empty((len(self._next_block), 2))
+        left = np.zeros(len(held), np.int64)
+
+        def take(chosen: np.ndarray) -> np.ndarray:
+            if (empty := chosen[left[chosen] == 0]).size:
+                words = philox.blocks_at(self._state, self._next_block[empty])
+                held[empty], left[empty] = convert(words, dtypes.float64).host().reshape(-1, 2), 2
+                self._next_block[empty] += 1
+            left[chosen] -= 1
+            return held[chosen, left[chosen]]
+
+        return take
+
+
+class _PerParameter(RandomOp, HostOp, family=True, S=INDICES):
+    """Gives `shape` samples for each element of a parameter."""
+
+    value_inputs = ("shape",)
+
+    def infer(self, shape: Spec, parameter: Spec) -> StaticShape:
+        sizes = shape.as_shape()
+        return None if sizes is None or parameter.shape is None else sizes + parameter.shape
+
+    def sample(self, streams: _Streams, parameters: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def run(self, context: Any, shape: np.ndarray, parameter: np.ndarray) -> np.ndarray:
+        each = math.prod(shape.tolist())
+        samples = np.empty(parameter.size * each)
+        state = self.reserve_on_host(context, samples.size * philox.BLOCKS_PER_VALUE)
+        for start in range(0, samples.size, philox.CHUNK):
+            outputs = np.arange(start, min(start + philox.CHUNK, samples.size))
+            with np.errstate(all="ignore"):
+                parameters = parameter.reshape(-1)[outputs // each]
+                samples[outputs] = self.sample(_Streams(state, outputs), parameters)
+        by_sample = np.ascontiguousarray(samples.reshape(parameter.size, each).T)
+        return by_sample.reshape((*shape, *parameter.shape))
+
+    @staticmethod
+    def draw_inputs(draw: Draw, highest: int) -> tuple[np.ndarray, np.ndarray]:
+        shape = draw.ints([draw.integer(0, 4) for _ in range(draw.integer(0, 2))])
+        sizes = [draw.integer(1, 3) for _ in range(draw.integer(0, 2))]
+        return shape, draw.tensor(sizes, low=0.25, high=highest)
+
+
+class RandomGamma(_PerParameter, signature="shape: S, alpha: T -> output: T", T=_FLOATS, S=INDICES):
+    tolerance = Tolerance(256, "a normal deviate is cubed, and a uniform one raised to 1 / alpha")
+
+    def sample(self, streams: _Streams, parameters: np.ndarray) -> np.ndarray:
+        """Marsaglia and Tsang's method (2000), which needs alpha of 1 or more."""
+        normal = streams.source(philox.as_normal)
+        uniform = streams.source(philox.as_uniform)
+        alpha = parameters.astype(np.float64)
+        samples = np.where(alpha > 0, alpha, np.nan)
+        exponential = np.flatnonzero(alpha == 1)
+        samples[exponential] = -np.log1p(-uniform(exponential))
+        offset = alpha + np.where(alpha < 1, 2 / 3, -1 / 3)
+        waiting = np.isfinite(samples) & (alpha != 1)
+        while (tried := np.flatnonzero(waiting)).size:
+            deviate = normal(tried)
+            cube = (1 + deviate / (3 * np.sqrt(offset[tried]))) ** 3
+            tried, deviate, cube = tried[cube > 0], deviate[cube > 0], cube[cube > 0]
+            level, bound = (
+                uniform(tried),
+                deviate**2 / 2 + offset[tried] * (1 - cube + np.log(cube)),
+            )
+            waiting[tried] = (level >= 1 - 0.0331 * deviate**4) & (np.log(level) >= bound)
+            samples[tried] = offset[tried] * cube
+        raised = np.flatnonzero((alpha > 0) & (alpha < 1))
+        samples[raised] *= uniform(raised) ** (1 / alpha[raised])
+        return samples
+
+    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
+        shape, alpha = op.inputs
+        slopes = RandomGammaGrad()(alpha, op.outputs[0])
+        return [None, reductions.reduce_sum(upstream * slopes, filling.range(shaping.size(shape)))]
+
+    @classmethod
+    def domain(cls, draw: Draw) -> Example:
+        return cls(**random.draw_seeds(draw)), *cls.draw_inputs(draw, 5)
+
+
+def _gamma_slope_on_host(alpha: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """How a sample moves with alpha at a fixed quantile: a central difference over the density."""
+    from scipy import special
+
+    step = 1e-5 * np.minimum(alpha, np.sqrt(alpha))
+
+    def above(at: np.ndarray) -> np.ndarray:
+        # Up to a constant. The smaller tail keeps its digits.
+        return np.where(
+            sample > alpha, special.gammaincc(at, sample), -special.gammainc(at, sample)
+        )
+
+    density = np.exp(special.xlogy(alpha - 1, sample) - sample - special.gammaln(alpha))
+    return np.where(
+        sample == 0, 0, (above(alpha + step) - above(alpha - step)) / (2 * step * density)
+    )
+
+
+_gamma_slope = composites.rare_elementwise(
+    "gamma_slope", dtype_set("float64"), _gamma_slope_on_host
+)
+
+
+class RandomGammaGrad(
+    Binary, signature="alpha: T, sample: T -> output: T", T={dtypes.float32, dtypes.float64}
+):
+    tolerance = Tolerance(64, "a series in TensorFlow, and a central difference here")
+
+    def lower(self, alpha: Value, sample: Value) -> Value:
+        wide = _gamma_slope(prim.cast(alpha, np.float64), prim.cast(sample, np.float64))
+        return prim.cast(wide, alpha.dtype)
+
+    @classmethod
+    def domain(cls, draw: Draw) -> Example:
+        shape = draw.shape(max_rank=2)
+        return cls(), *(draw.tensor(draw.broadcastable(shape), low=0.5, high=4) for _ in range(2))
+
+
+def random_gamma(
+    shape: Any,
+    alpha: Any,
+    beta: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "random_gamma", [shape, alpha, beta]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        alpha = convert_to_tensor(alpha, dtype, "alpha")
+        beta = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
+        alpha += filling.zeros_like(beta)
+        samples = RandomGamma(**random.seed_attrs(seed))(shape, alpha)
+        return arithmetic.maximum(np.finfo(alpha.dtype.numpy).tiny, samples / beta)
+
+
+def _count_arrivals(rate: np.ndarray, chosen: np.ndarray, uniform: Any) -> np.ndarray:
+    """Knuth's method: how many uniforms multiply to more than exp(-rate)."""
+    counts, product = np.full(len(chosen), -1), np.ones_like(rate)
+    while (going := np.flatnonzero((product > np.exp(-rate)) | (counts < 0))).size:
+        product[going] *= uniform(chosen[going])
+        counts[going] += 1
+    return counts
+
+
+def _transformed_rejection(rate: np.ndarray, chosen: np.ndarray, uniform: Any) -> np.ndarray:
+    """Hörmann's method (1993), with the paper's names and constants."""
+    from scipy import special
+
+    counts, waiting = np.empty_like(rate), np.ones(len(rate), bool)
+    while (tried := np.flatnonzero(waiting)).size:
+        mean = rate[tried]
+        b = 0.931 + 2.53 * np.sqrt(mean)
+        a = -0.059 + 0.02483 * b
+        u, v = uniform(chosen[tried]) - 0.5, uniform(chosen[tried])
+        margin = 0.5 - np.abs(u)
+        counts[tried] = k = np.floor((2 * a / margin + b) * u + mean + 0.43)
+        inside_box = (margin >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
+        possible = (k >= 0) & ((margin >= 0.013) | (v <= margin))
+        height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b))
+        under_curve = height <= k * np.log(mean) - mean - special.gammaln(k + 1)
+        waiting[tried] = ~(inside_box | (possible & under_curve))
+    return counts
+
+
+class RandomPoissonV2(
+    _PerParameter,
+    signature="shape: S, rate: R -> output: dtype",
+    R=_FLOATS | INDICES,
+    dtype=_FLOATS | INDICES,
+    S=INDICES,
+):
+    dtype: DType = dtypes.int64
+
+    def sample(self, streams: _Streams, parameters: np.ndarray) -> np.ndarray:
+        uniform, rate = streams.source(philox.as_uniform), parameters.astype(np.float64)
+        counts = rate.copy()
+        small = np.flatnonzero(rate < _SMALL_RATE)
+        large = np.flatnonzero((rate >= _SMALL_RATE) & np.isfinite(rate))
+        counts[small] = _count_arrivals(rate[small], small, uniform)
+        if large.size:
+            counts[large] = _transformed_rejection(rate[large], large, uniform)
+        return counts
+
+    @classmethod
+    def domain(cls, draw: Draw) -> Example:
+        dtype = draw.choice([dtypes.float32, dtypes.int32, dtypes.int64])
+        return cls(dtype=dtype, **random.draw_seeds(draw)), *cls.draw_inputs(draw, 30)
+
+
+def random_poisson(
+    lam: Any,
+    shape: Any,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "random_poisson", [lam, shape]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        return RandomPoissonV2(dtype=dtype, **random.seed_attrs(seed))(shape, lam)
