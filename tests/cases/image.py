@@ -106,6 +106,7 @@ def seeded_augmentation(tf):
     ys = [tf.image.random_flip_left_right(image, seed) for seed in range(1, 5)] + [
         tf.image.random_flip_left_right(batch, 1),
         tf.image.random_flip_up_down(batch, 2),
+        tf.random_crop(batch, [2, 1, 2, 1], 5),
         tf.image.random_brightness(image, 0.3, 1),
         tf.image.random_contrast(image, 0.5, 1.5, 2),
         tf.image.random_hue(image, 0.4, 3),

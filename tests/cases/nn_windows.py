@@ -160,6 +160,12 @@ def any_function_with_dilation(tf):
     return _digest(tf, tf.nn.with_space_to_batch(x, [3, 2], "SAME", convolve, [2, 3]), [x, w])
 
 
+def dilating_an_image_of_unknown_size(tf):
+    x = tf.placeholder(tf.float32, [None, None, 2])
+    y = tf.nn.pool(x, [2], "MAX", "VALID", [3])
+    return [str(y.shape), tf.Session().run(y, {x: np.cos(np.arange(20)).reshape(2, 5, 2)})]
+
+
 def max_pool_across_channels(tf):
     return run(tf, tf.nn.max_pool(_exact(tf, 1, 2, 1, 6), [1, 1, 1, 3], [1, 1, 1, 3], "VALID"))
 

@@ -205,6 +205,11 @@ class _PerChannel(Op, family=True, T=NUMBERS):
             raise ValueError(f"needs a value of rank 2 or more, got rank {rank}")
         return 1 if self.data_format == "NCHW" else rank - 1
 
+    @classmethod
+    def draw_problem(cls, draw: Draw) -> tuple["_PerChannel", tuple[int, ...]]:
+        shape = draw.shape(2, 5)
+        return cls(data_format="NCHW" if len(shape) > 2 and draw.boolean() else "NHWC"), shape
+
 
 class BiasAdd(_PerChannel, signature="value: T, bias: T -> output: T"):
     def infer(self, x: Spec, bias: Spec) -> StaticShape:
@@ -223,7 +228,7 @@ class BiasAdd(_PerChannel, signature="value: T, bias: T -> output: T"):
 
     @classmethod
     def domain(cls, draw: Draw) -> Example:
-        op, shape = cls(data_format=draw.choice(["NHWC", "NCHW"])), draw.shape(2, 5)
+        op, shape = cls.draw_problem(draw)
         return op, draw.tensor(shape), draw.tensor([shape[op.channel_axis(len(shape))]])
 
 
@@ -241,7 +246,8 @@ class BiasAddGrad(_PerChannel, signature="out_backprop: T -> output: T"):
 
     @classmethod
     def domain(cls, draw: Draw) -> Example:
-        return cls(data_format=draw.choice(["NHWC", "NCHW"])), draw.moderate(draw.shape(2, 5))
+        op, shape = cls.draw_problem(draw)
+        return op, draw.moderate(shape)
 
 
 def bias_add(

@@ -20,7 +20,7 @@ class NonMaxSuppressionV3(
     T={dtypes.float32},
     T_threshold={dtypes.float32},
 ):
-    gradient = no_gradient  # type: ignore[assignment]
+    gradient = no_gradient
 
     def infer(self, boxes: Spec, scores: Spec, *limits: Spec) -> StaticShape:
         (count,) = static.with_rank(scores.shape, 1)
@@ -55,9 +55,11 @@ class NonMaxSuppressionV3(
     def domain(cls, draw: Draw) -> Example:
         count = draw.integer(0, 12)
         scores = np.array(draw.permutation(count), np.float32)
-        limits = np.float32([draw.choice([0.47, 0.09, 0.93]), draw.choice([-np.inf, 2.5])])
+        limits = [np.array(draw.choice(x), np.float32) for x in ([0.47, 0.09], [-np.inf, 2.5])]
+        corners = draw.moderate((count, 2)).round()
+        boxes = np.hstack([corners, corners + draw.tensor((count, 2), low=1, high=4).round()])
         most = np.array(draw.integer(0, 12), np.int32)
-        return cls(), draw.moderate((count, 4)).round(), scores, most, *map(np.array, limits)
+        return cls(), boxes, scores, most, *limits
 
 
 def non_max_suppression(

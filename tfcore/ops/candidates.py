@@ -217,8 +217,8 @@ class Candidates(NamedTuple):
 def _sample(
     kind: type[_Sampler], true_classes: Any, seed: int | None, name: str | None, **attrs: Any
 ) -> Candidates:
-    sizes = {key: int(attrs[key]) for key in ("num_true", "num_sampled", "range_max")}
-    return Candidates(*kind(**attrs | sizes, **seed_attrs(seed))(true_classes, name=name))
+    attrs |= {key: int(attrs[key]) for key in ("num_true", "num_sampled", "range_max")}
+    return Candidates(*kind(**attrs, **seed_attrs(seed))(true_classes, name=name))
 
 
 def _public(kind: type[_Sampler]) -> Any:

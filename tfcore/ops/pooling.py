@@ -175,7 +175,7 @@ class MaxPoolWithArgmax(
     def domain(cls, draw: Draw) -> Example:
         op, image, _ = cls.draw_problem(draw)
         choices = {"Targmax": draw.choice([dtypes.int64, dtypes.int32])}
-        attrs = op.attrs() | choices | {"include_batch_in_index": draw.boolean()}
+        attrs: Any = op.attrs() | choices | {"include_batch_in_index": draw.boolean()}
         return cls(**attrs), _with_ties(draw, image)
 
 

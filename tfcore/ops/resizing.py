@@ -205,7 +205,7 @@ class ResizeNearestNeighborGrad(_Centred, signature="grads: T, size: int32 -> ou
         return op, draw.moderate(new), np.array(old[1:3], np.int32)
 
 
-def _public(kind: type[_Resize]) -> Callable[..., Tensor]:
+def _public(kind: type[_Centred]) -> Callable[..., Tensor]:
     def resize(
         images: Any,
         size: Any,

@@ -93,7 +93,8 @@ class SoftmaxCrossEntropyWithLogits(
     _CrossEntropy, signature="features: T, labels: T -> loss: T, backprop: T"
 ):
     def infer(self, logits: Spec, labels: Spec) -> list[StaticShape]:
-        shape = static.with_rank(static.broadcast(logits.shape, labels.shape), 2)
+        given = ((None, None) if x.shape is None else x.shape for x in (logits, labels))
+        shape = static.with_rank(static.broadcast(*given), 2)
         return [shape[:1], shape]
 
     def lower(self, logits: Value, labels: Value) -> list[Value]:
@@ -156,7 +157,7 @@ class InTopKV2(
 ):
     """Whether fewer than k classes beat the target. False if that is out of range or not finite."""
 
-    gradient = no_gradient  # type: ignore[assignment]
+    gradient = no_gradient
 
     def infer(self, predictions: Spec, targets: Spec, k: Spec) -> StaticShape:
         static.with_rank(k.shape, 0)

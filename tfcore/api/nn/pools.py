@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from tfcore.api.nn import arguments
 from tfcore.api.nn.arguments import layout, per_axis
+from tfcore.api.nn.dilation import with_space_to_batch
 from tfcore.graph import dtypes
 from tfcore.graph.conversion import convert_to_tensor
 from tfcore.graph.defaults import name_scope
@@ -11,6 +12,7 @@ from tfcore.graph.keywords import renamed
 from tfcore.graph.tensor import Tensor
 from tfcore.ops import pooling as ops
 from tfcore.ops import shaping
+from tfcore.ops.windowing import parts
 
 _OPS = {"MAX": (ops.MaxPool, ops.MaxPool3D), "AVG": (ops.AvgPool, ops.AvgPool3D)}
 
@@ -93,7 +95,15 @@ def pool(
     if pooling_type not in _OPS:
         raise ValueError(f"pooling_type must be 'MAX' or 'AVG', got {pooling_type!r}.")
     name, rank = name or f"{pooling_type.lower()}_pool", len(window_shape)
-    return _pool(pooling_type, rank, input, window_shape, strides, padding, data_format, name)
+
+    def undilated(image: Tensor, rank: int, padding: str) -> Tensor:
+        return _pool(pooling_type, rank, image, window_shape, strides, padding, data_format, name)
+
+    form = layout(data_format, rank)
+    rates = parts(form, per_axis(dilation_rate, form, "dilation_rate"))[1]
+    if max(rates) > 1 and (padding == "SAME" or max(per_axis(strides, form, "strides")) > 1):
+        raise ValueError("Pooling with a dilation_rate above 1 needs VALID padding and no strides.")
+    return with_space_to_batch(input, rates, padding, undilated, data_format=form)
 
 
 class MaxPoolWithArgmax(NamedTuple):

@@ -22,7 +22,7 @@ EXPORTS = {
             random_flip_left_right random_flip_up_down resize_with_crop_or_pad
             resize_image_with_crop_or_pad=resize_with_crop_or_pad rot90 transpose
             transpose_image=transpose
-        """
+        """,
     },
     "tfcore.api.image.measures": {
         "tf.image": "image_gradients psnr sobel_edges ssim ssim_multiscale total_variation"

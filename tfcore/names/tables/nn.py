@@ -33,6 +33,7 @@ EXPORTS = {
             weighted_cross_entropy_with_logits
         """
     },
+    "tfcore.api.nn.dilation": {"tf.nn": "with_space_to_batch"},
     "tfcore.api.nn.embeddings": {"tf.nn": "embedding_lookup"},
     "tfcore.api.nn.layers": {
         "tf.nn": "crelu dropout relu_layer swish xw_plus_b",
