@@ -443,6 +443,18 @@ _case(
 _case("sqrtm", "linalg.sqrtm", _SQUARE, order=1)
 _case("logm", "linalg.logm", _SQUARE + 0j)
 _case("expm", "linalg.expm", _SQUARE, order=1)
+_BANDS = _numbers(1, 3, 3) + [[0], [3], [0]]
+_case("tridiagonal_solve", "linalg.tridiagonal_solve", _BANDS, _SIDES, order=1, shapes="full")
+_case("tridiagonal_matmul", "linalg.tridiagonal_matmul", _BANDS, _SIDES, order=1, shapes="full")
+_case(
+    "tridiagonal_layouts",
+    lambda tf, x, y: [
+        tf.linalg.tridiagonal_solve(x, y, "matrix"),
+        tf.linalg.tridiagonal_solve((y, y + 3, y[:, 1:]), y, "sequence"),
+    ],
+    *(_SQUARE, _numbers(1, 3)),
+    shapes="full",
+)
 _case("trace", "trace", _SQUARE, order=1)
 
 # Signals

@@ -12,7 +12,6 @@ from tfcore.graph.domain import SUMMED, Draw
 from tfcore.graph.dtypes import INDICES, DType
 from tfcore.graph.keywords import renamed
 from tfcore.graph.opdef import Example, Op
-from tfcore.graph.operation import Operation
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Tensor
 from tfcore.ops import (
@@ -23,8 +22,8 @@ from tfcore.ops import (
     gathering,
     joining,
     logic,
-    padding,
     reductions,
+    segments,
     shaping,
 )
 from tfcore.plugin import Value
@@ -59,11 +58,6 @@ class Bincount(Op, signature="arr: int32, size: int32, weights: T -> bins: T", T
             weights = prim.full(bins.shape, 1, weights.dtype)
         return _totals(bins, weights, size.ints()[0])
 
-    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
-        bins, size, _ = op.inputs
-        with_dropped = padding.pad(upstream, [[0, 1]])
-        return [None, None, gathering.gather(with_dropped, arithmetic.minimum(bins, size))]
-
     @classmethod
     def domain(cls, draw: Draw) -> Example:
         shape = draw.shape()
@@ -86,7 +80,9 @@ def bincount(
             size = arithmetic.maximum(size, minlength)
         if maxlength is not None:
             size = arithmetic.minimum(size, maxlength)
-        return Bincount()(bins, size, constant([], dtype) if weights is None else weights)
+        if weights is None:
+            return Bincount()(bins, size, constant([], dtype))
+        return segments.unsorted_segment_sum(weights, logic.select_v2(bins < size, bins, -1), size)
 
 
 @renamed(keep_dims="keepdims", reduction_indices="axis", input="input_tensor")

@@ -67,7 +67,8 @@ def _lu(matrices: np.ndarray) -> Sequence[np.ndarray]:
 
 
 def _each(function: Callable[..., np.ndarray], matrices: np.ndarray) -> np.ndarray:
-    results = np.stack([function(matrix) for matrix in _finite(matrices)])
+    precise = _finite(matrices).astype(np.result_type(matrices, np.float64))
+    results = np.stack([function(matrix) for matrix in precise])
     if np.iscomplexobj(results) and not np.iscomplexobj(matrices):
         raise np.linalg.LinAlgError
     return results
@@ -228,12 +229,17 @@ class Qr(Op, signature="input: T -> q: T, r: T", T=SOLVABLE):
 
     def gradient(self, op: Operation, for_q: Tensor, for_r: Tensor) -> Tensor:
         _check_real(op)
+        if self.full_matrices:
+            raise NotImplementedError(f"Qr '{op.name}' has no gradient with full_matrices=True.")
         q, r = op.outputs
-        if r.static_shape and not static.compatible(r.static_shape[-1:], r.static_shape[-2:-1]):
-            raise NotImplementedError(f"Qr '{op.name}' has a gradient only where r is square.")
-        lower = _lower_half(r @ adjoint(for_r) - adjoint(for_q) @ q)
-        combined = for_q + q @ (lower + adjoint(lower))
-        return adjoint(solving.matrix_triangular_solve(r, adjoint(combined), lower=False))
+        # The leading square of r decides q. Any columns after it are only multiplied by q.
+        count = shaping.shape(r)[-2]
+        square, for_square, for_rest = r[..., :count], for_r[..., :count], for_r[..., count:]
+        for_q += op.inputs[0][..., count:] @ adjoint(for_rest)
+        lower = _lower_half(square @ adjoint(for_square) - adjoint(for_q) @ q)
+        combined = adjoint(for_q + q @ (lower + adjoint(lower)))
+        leading = adjoint(solving.matrix_triangular_solve(square, combined, lower=False))
+        return joining.concat([leading, q @ for_rest], -1)
 
     @classmethod
     def domain(cls, draw: Draw) -> Example:

@@ -313,8 +313,10 @@ def cos(x: Any, name: str | None = None) -> Tensor:
 
 
 class TanhGrad(FunctionGradient):
+    conjugates = False
+
     def lower(self, y: Value, upstream: Value) -> Value:
-        return upstream * complex_numbers.conjugate(1 - y * y)
+        return upstream * (1 - y * y)
 
     def slope_of_slope(self, y: Tensor) -> Tensor:
         return -2 * y
@@ -325,7 +327,7 @@ class Tanh(Function):
         return prim.tanh(x)
 
     def gradient(self, op: Operation, upstream: Tensor) -> Tensor:
-        return TanhGrad()(op.outputs[0], upstream)
+        return TanhGrad()(complex_numbers.conj(op.outputs[0]), upstream)
 
 
 def tanh(x: Any, name: str | None = None) -> Tensor:
@@ -333,8 +335,9 @@ def tanh(x: Any, name: str | None = None) -> Tensor:
 
 
 class SigmoidGrad(FunctionGradient):
+    conjugates = False
+
     def lower(self, y: Value, upstream: Value) -> Value:
-        y = complex_numbers.conjugate(y)
         return upstream * y * (1 - y)
 
     def slope_of_slope(self, y: Tensor) -> Tensor:
@@ -346,7 +349,7 @@ class Sigmoid(Function):
         return composites.sigmoid(x)
 
     def gradient(self, op: Operation, upstream: Tensor) -> Tensor:
-        return SigmoidGrad()(op.outputs[0], upstream)
+        return SigmoidGrad()(complex_numbers.conj(op.outputs[0]), upstream)
 
 
 def sigmoid(x: Any, name: str | None = None) -> Tensor:

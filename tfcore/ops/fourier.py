@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from tfcore.graph import dtypes, static
 from tfcore.graph.conversion import convert_to_tensor
 from tfcore.graph.defaults import name_scope
-from tfcore.graph.domain import Draw, Tolerance
+from tfcore.graph.domain import SUMMED, Draw, Tolerance
 from tfcore.graph.dtypes import COMPLEX
 from tfcore.graph.opdef import Example, Op
 from tfcore.graph.operation import Operation
@@ -29,7 +29,7 @@ from tfcore.plugin import Primitive, Value, values
 from tfcore.plugin import dtypes as plugin_dtypes
 from tfcore.plugin import primitives as prim
 
-_TRANSFORMED = Tolerance(8, "each element is a sum of all the inputs, in any order", floor=64)
+_TRANSFORMED = Tolerance(SUMMED.ulps, "a sum of some 32 terms of size 4, in any order", floor=128)
 
 
 def _transform_on_host(x: np.ndarray, *, kind: str, lengths: tuple[int, ...]) -> np.ndarray:

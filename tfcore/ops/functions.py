@@ -48,6 +48,8 @@ class HostFunction(Function, family=True):
 class FunctionGradient(Op, signature="y: T, dy: T -> z: T", family=True, T=INEXACT):
     """The gradient `dy` times a function's slope, worked out from the function's value `y`."""
 
+    # Whether it conjugates `y` itself, or leaves that to its caller. TensorFlow has both kinds.
+    conjugates: ClassVar[bool] = True
     tolerance = Tolerance(4, "a few rounded operations, one of them a difference", cancels=True)
 
     def slope_of_slope(self, y: Tensor) -> Tensor:
@@ -60,11 +62,12 @@ class FunctionGradient(Op, signature="y: T, dy: T -> z: T", family=True, T=INEXA
     def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor]:
         from tfcore.ops import complex_numbers
 
-        y, first = op.inputs
-        for_y = (
-            complex_numbers.conj(upstream) * first * self.slope_of_slope(complex_numbers.conj(y))
-        )
-        return [for_y, self(complex_numbers.conj(y), upstream)]
+        conj, (y, first) = complex_numbers.conj, op.inputs
+        if self.conjugates:
+            for_y = conj(upstream) * first * self.slope_of_slope(conj(y))
+        else:
+            for_y = upstream * conj(first * self.slope_of_slope(y))
+        return [for_y, self(conj(y), upstream)]
 
     @classmethod
     def domain(cls, draw: Draw) -> Example:

@@ -11,7 +11,7 @@ from tfcore.graph.domain import Draw
 from tfcore.graph.dtypes import ANY, FLOATS, NUMBERS, REALS
 from tfcore.graph.opdef import Example, Op, no_gradient
 from tfcore.graph.operation import Operation
-from tfcore.graph.static import Spec, StaticShape
+from tfcore.graph.static import Sizes, Spec, StaticShape
 from tfcore.graph.tensor import Tensor
 from tfcore.ops import broadcasting, filling, reductions, shaping
 from tfcore.ops.families import Binary, Unary
@@ -66,15 +66,27 @@ def greater_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     return GreaterEqual()(x, y, name=name)
 
 
+def _unstretchable(first: Sizes, second: Sizes) -> list[Sizes]:
+    """The pairs of sizes that must be equal for two shapes to broadcast."""
+    return [pair for pair in zip(first[::-1], second[::-1]) if 1 not in pair]
+
+
 class Equal(Predicate, T=NUMBERS | {dtypes.bool, dtypes.string}):
     # If False, shapes that do not broadcast are simply unequal.
     incompatible_shape_error: bool = True
 
     def infer(self, x: Spec, y: Spec) -> StaticShape:
-        return super().infer(x, y) if self.incompatible_shape_error else None
+        if self.incompatible_shape_error or () in (x.shape, y.shape):
+            return super().infer(x, y)
+        if x.shape is None or y.shape is None:
+            return None
+        pairs = _unstretchable(x.shape, y.shape)
+        if any(None in pair for pair in pairs):
+            return None
+        return super().infer(x, y) if all(a == b for a, b in pairs) else ()
 
     def lower(self, x: Value, y: Value) -> Value:
-        if any(a != b and 1 not in (a, b) for a, b in zip(x.shape[::-1], y.shape[::-1])):
+        if any(a != b for a, b in _unstretchable(x.shape, y.shape)):
             return values.constant(False)
         return prim.equal(x, y)
 

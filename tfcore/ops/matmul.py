@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -91,17 +91,18 @@ class BatchMatMulV2(Op, signature="x: T, y: T -> output: T", T=INEXACT | INDICES
     adj_x: bool = False
     adj_y: bool = False
 
+    broadcasts: ClassVar[bool] = True
     tolerance = SUMMED
-
-    def batch_shape(self, x: Sizes, y: Sizes) -> Any:
-        return static.broadcast(x, y)
 
     def infer(self, x: Spec, y: Spec) -> StaticShape:
         first, second = (static.with_rank_at_least(spec.shape, 2) for spec in (x, y))
+        if not self.broadcasts and (known := first or second):
+            first, second = (static.with_rank(shape, len(known)) for shape in (first, second))
         if first is None or second is None:
             return None
         matrix = _product_shape(first[-2:], second[-2:], self.adj_x, self.adj_y)
-        return self.batch_shape(first[:-2], second[:-2]) + matrix
+        batch = (static.broadcast if self.broadcasts else static.merge)(first[:-2], second[:-2])
+        return (batch or ()) + matrix
 
     def lower(self, x: Value, y: Value) -> Value:
         x, y = adjoint_of(x) if self.adj_x else x, adjoint_of(y) if self.adj_y else y
@@ -128,13 +129,10 @@ class BatchMatMulV2(Op, signature="x: T, y: T -> output: T", T=INEXACT | INDICES
         return [broadcasting.sum_like(for_x, x), broadcasting.sum_like(for_y, y)]
 
     @classmethod
-    def draw_batches(cls, draw: Draw, batch: tuple[int, ...]) -> list[tuple[int, ...]]:
-        return [draw.broadcastable(batch), draw.broadcastable(batch)]
-
-    @classmethod
     def domain(cls, draw: Draw) -> Example:
         *batch, rows, inner, columns = draw.shape(3, 5)
-        first, second = cls.draw_batches(draw, tuple(batch))
+        draw_batch = draw.broadcastable if cls.broadcasts else tuple
+        first, second = draw_batch(batch), draw_batch(batch)
         op = cls(adj_x=draw.boolean(), adj_y=draw.boolean())
         x = draw.moderate(first + _turned((rows, inner), op.adj_x))
         return op, x, draw.moderate(second + _turned((inner, columns), op.adj_y))
@@ -143,12 +141,7 @@ class BatchMatMulV2(Op, signature="x: T, y: T -> output: T", T=INEXACT | INDICES
 class BatchMatMul(BatchMatMulV2):
     """The leading axes are the same. Older graphs hold this op."""
 
-    def batch_shape(self, x: Sizes, y: Sizes) -> Any:
-        return static.merge(x, y)
-
-    @classmethod
-    def draw_batches(cls, draw: Draw, batch: tuple[int, ...]) -> list[tuple[int, ...]]:
-        return [batch, batch]
+    broadcasts = False
 
 
 def matmul(

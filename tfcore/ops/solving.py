@@ -13,6 +13,7 @@ from tfcore.graph.operation import Operation
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Operand, Tensor
 from tfcore.ops import (
+    basic,
     casting,
     complex_numbers,
     diagonals,
@@ -104,8 +105,9 @@ def matrix_inverse(input: Any, adjoint: bool = False, name: str | None = None) -
 
 def _solution_shape(matrix: StaticShape, sides: Spec) -> StaticShape:
     given = static.with_rank_at_least(sides.shape, 2)
-    if matrix is None or given is None:
+    if not (known := matrix or given):
         return None
+    matrix, given = static.with_rank(matrix, len(known)), static.with_rank(given, len(known))
     leading: Any = static.merge(matrix[:-1], given[:-1])
     return *leading[:-1], matrix[-1], given[-1]
 
@@ -201,7 +203,9 @@ class MatrixSolveLs(
         (matrix, sides, penalty), solution = op.inputs, op.outputs[0]
         sizes = shaping.shape(matrix)
         # The regulariser is the same as extra equations, which ask for a solution of zero.
-        weight = casting.cast(elementary.sqrt(penalty) * float(self.fast), matrix.dtype)
+        weight = casting.cast(
+            elementary.sqrt(basic.stop_gradient(penalty)) * float(self.fast), matrix.dtype
+        )
         extra = diagonals.eye(sizes[-1], batch_shape=sizes[:-2], dtype=matrix.dtype) * weight
         tall = joining.concat([matrix, extra], -2)
         residual = joining.concat([sides, filling.zeros_like(solution)], -2) - tall @ solution

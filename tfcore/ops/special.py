@@ -18,7 +18,7 @@ from tfcore.graph.opdef import Example, Op
 from tfcore.graph.operation import Operation
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import arithmetic, broadcasting, elementary, filling, logic, reductions
+from tfcore.ops import arithmetic, basic, broadcasting, elementary, filling, logic, reductions
 from tfcore.ops.families import Binary
 from tfcore.ops.functions import HostFunction
 from tfcore.plugin import Primitive, Value, composites, values
@@ -255,7 +255,7 @@ class Zeta(BinaryHostFunction, signature="x: T, q: T -> z: T"):
     compute = _from_scipy("zeta", lambda scipy, x, q: scipy.zeta(x, q))
 
     def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
-        x, q = op.inputs
+        x, q = basic.stop_gradient(op.inputs[0]), op.inputs[1]
         return [None, broadcasting.sum_like(upstream * -x * zeta(x + 1, q), q)]
 
 

@@ -67,6 +67,7 @@ EXPORTS = {
         "tf.linalg": "eigh=self_adjoint_eig eigvalsh=self_adjoint_eigvals logm lu "
         "sqrtm=matrix_square_root",
     },
+    "tfcore.ops.tridiagonal": {"tf.linalg": "tridiagonal_matmul tridiagonal_solve"},
     "tfcore.api.linalg": {
         "tf tf.linalg": "cross norm trace",
         "tf.linalg": "expm logdet matrix_rank normalize pinv",
