@@ -345,11 +345,8 @@ def gather_past_the_batch_axes(tf):
     )[0][2]
 
 
-def gather_with_unknown_rank(tf):
-    def build(x, i, axis):
-        return [tf.gather(x, i), tf.gather(tf.reshape(x, [2, 3]), i, axis=axis)]
-
-    return _derivatives(tf, build, _data(2, 3), [1, 1, 0], 1, hidden=None)[1]
+def gather_along_a_fed_axis(tf):
+    return _values(tf, lambda x, axis: tf.gather(x, [1, 1, 0], axis=axis), _data(2, 3), -1)
 
 
 def kinds_of_gradient(tf):

@@ -110,10 +110,13 @@ class RandomGamma(_PerParameter, signature="shape: S, alpha: T -> output: T", T=
         samples[raised] *= uniform(raised) ** (1 / alpha[raised])
         return samples
 
-    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
+    def gradient(self, op: Operation, *upstream: Tensor) -> Any:
         shape, alpha = op.inputs
         slopes = RandomGammaGrad()(alpha, op.outputs[0])
-        return [None, reductions.reduce_sum(upstream * slopes, filling.range(shaping.size(shape)))]
+        return [
+            None,
+            reductions.reduce_sum(upstream[0] * slopes, filling.range(shaping.size(shape))),
+        ]
 
     @classmethod
     def domain(cls, draw: Draw) -> Example:

@@ -20,7 +20,7 @@ from tfcore.plugin import primitives as prim
 
 
 class RandomShuffle(RandomOp, HostOp, signature="value: T -> output: T", T=ANY):
-    gradient = Op.gradient  # type: ignore[assignment]
+    gradient = Op.gradient
 
     def infer(self, x: Spec) -> StaticShape:
         return x.shape

@@ -138,7 +138,8 @@ class _Strided(Op, family=True, T=ANY, Index=INDICES):
         """An op, the whole shape, the three bounds and the shape of the slice."""
         shape = draw.shape()
         masks = dict.fromkeys(cls.attr_types, 0)
-        rows, left = [], list(shape)
+        rows: list[tuple[int, int, int]] = []
+        left = list(shape)
         while len(rows) < 6 and (not rows or draw.integer(0, 4)):
             bit = 1 << len(rows)
             kind = draw.choice(["range", "range", "shrink_axis", "new_axis", "ellipsis"])
