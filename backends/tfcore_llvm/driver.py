@@ -107,7 +107,7 @@ class _Writer(Function):
             line = self.line_of(pool, owner)
             unclaimed = self.read(line, UNCLAIMED)
             only_while(unclaimed > 0)
-            # The step cannot end while a claimed chunk is unfinished, so it is read after the claim.
+            # A step cannot end before its claimed chunks do, so it is read after the claim.
             with self.when(self.swap_if(line, UNCLAIMED, unclaimed, unclaimed - 1)):
                 step = self.read(pool, STEP, POINTER)
                 items, chunks = self.read(step, ITEMS), self.read(step, CHUNKS)

@@ -23,6 +23,10 @@ _MOST_CHUNKS_PER_THREAD = 4
 Part = Callable[[tuple[Any, ...]], Any]
 
 
+def _plain(array: Any) -> np.ndarray:
+    return np.require(np.asarray(array), requirements=["C", "A"])
+
+
 def _request(step: Region | Call) -> jit.Request | None:
     if isinstance(step, Region):
         return render_region, step.nest
@@ -44,7 +48,7 @@ class _Loader:
         self.fresh = [buffer for buffer in schedule.outputs if buffer.role == "output"]
         used = itertools.chain.from_iterable(map(self._buffers_of, schedule.steps))
         constants = list(dict.fromkeys(buffer for buffer, _ in used if buffer.role == "constant"))
-        self.constants = [np.require(buffer.contents, requirements="CAE") for buffer in constants]
+        self.constants = [_plain(buffer.contents) for buffer in constants]
         self.index_of = {x: at for at, x in enumerate([*schedule.inputs, *self.fresh, *constants])}
         self.addresses = np.zeros(len(self.index_of) + 1, np.uint64)
 
@@ -125,7 +129,7 @@ def load(schedule: Schedule, arena: Arena, threads: int) -> Executable:
     def run(inputs: list[Any]) -> list[Any]:
         arrays = (*inputs, *itertools.starmap(np.empty, fresh), *constants, arena.memory)
         if first(arrays):
-            arrays = tuple(np.require(array, requirements="CAE") for array in arrays)
+            arrays = tuple(map(_plain, arrays))
             first(arrays)
         for part in rest:
             part(arrays)

@@ -47,7 +47,7 @@ def _clamp(x: Register, low: float, high: float) -> Register:
 
 
 def _nearest_integer(x: Register, factor: float) -> tuple[Register, Register]:
-    """`round(x * factor)`, as a float and as an integer. Adding `shift` rounds it into the low bits."""
+    """`round(x * factor)`, as a float and an integer. Adding `shift` rounds into the low bits."""
     form = _FORMATS[x.type.scalar]
     shift = x.like(1.5 * 2.0**form.mantissa_bits)
     shifted = _fma(x, factor, shift)

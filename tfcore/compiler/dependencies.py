@@ -1,9 +1,10 @@
 """Which operations a run needs, and which of them read and write which variables."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from operator import attrgetter
 
 from tfcore.compiler.diagnostics import failure
+from tfcore.compiler.pruning import Pruned, ref_positions
 from tfcore.graph.constant import Const
 from tfcore.graph.errors import InvalidArgumentError
 from tfcore.graph.opdef import HostOp
@@ -13,33 +14,30 @@ from tfcore.ops.basic import Identity
 from tfcore.ops.state import InitializedValue
 
 
-def ref_positions(op: Operation) -> list[int]:
-    """Where among its inputs the op takes a variable itself, and not its value."""
-    signature = op.definition.signature
-    return [at for at, argument in enumerate(signature.inputs) if argument.is_ref]
-
-
 class Dependencies:
-    """The pruned graph. A variable is identified by the operation that declares it."""
+    """The order that a pruned graph demands. A variable is identified by the op that declares it.
+
+    Of the tensors that the graph is given, each is `fed`, one of `outer_variables`, or a constant.
+    """
 
     def __init__(
-        self, fetches: Iterable[Tensor], targets: Iterable[Operation], fed: Collection[Tensor]
+        self, pruned: Pruned, fed: Collection[Tensor], outer_variables: Mapping[Tensor, Operation]
     ) -> None:
+        self.pruned = pruned
         self.fed = fed
-        self.before: dict[Operation, set[Operation]] = {}
-        pending = [*targets, *(tensor.op for tensor in fetches if tensor not in fed)]
-        while pending:
-            op = pending.pop()
-            if op not in self.before:
-                self.before[op] = {t.op for t in op.inputs if t not in fed}.union(op.control_inputs)
-                pending += self.before[op]
+        self.before = {
+            op: {tensor.op for tensor in inputs if tensor not in pruned.given}.union(
+                earlier for earlier in op.control_inputs if earlier.block is op.block
+            )
+            for op, inputs in pruned.inputs.items()
+        }
         self.ops = sorted(self.before, key=attrgetter("_id"))
         for op in self.ops:
             if isinstance(op.definition, InitializedValue):
                 self.before[op].update(self.before.keys() & op.definition.initializers(op))
 
         # Tensors that stand for a variable, to be read when their consumer runs.
-        self.variables: dict[Tensor, Operation] = {}
+        self.variables = dict(outer_variables)
         self.written: dict[Operation, list[Operation]] = {}
         # Ops that order others but have nothing to run.
         self.inert: set[Operation] = set()
@@ -51,10 +49,11 @@ class Dependencies:
 
     def _classify(self, op: Operation) -> None:
         taken = [op.inputs[at] for at in ref_positions(op)]
-        if any(tensor not in self.variables for tensor in taken):
+        written = self.pruned.written(op)
+        if any(tensor not in self.variables for tensor in (*taken, *written)):
             raise failure(InvalidArgumentError, op, "cannot use a variable that is being fed")
-        if taken and op.definition.writes_refs:
-            self.written[op] = [self.variables[tensor] for tensor in taken]
+        if written:
+            self.written[op] = list(dict.fromkeys(self.variables[tensor] for tensor in written))
 
         variable = None
         if op.outputs and op.outputs[0].dtype._is_ref_dtype:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tfcore.compiler.binding import Target
-from tfcore.compiler.rewriting import copy_of
+from tfcore.compiler.rewriting import copy_of, without_reshapes
 from tfcore.plugin import Executable, Kernel, Program
 from tfcore.plugin import primitives as prim
 from tfcore.plugin.values import Value
@@ -28,7 +28,7 @@ def _overwritable(program: Program) -> set[Value]:
     return {
         value
         for value in scatters
-        if last_user.get(target := value.inputs[0]) is value
+        if last_user.get(target := without_reshapes(value.inputs[0])) is value
         and (target in donated or target.primitive.kind not in ("leaf", "view"))
         and target not in map(_memory_of, value.inputs[1:])
     }

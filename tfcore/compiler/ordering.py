@@ -16,6 +16,15 @@ from tfcore.plugin import Device
 _SHAPE_SIZED = 8
 
 
+def is_shape_sized(tensor: Tensor) -> bool:
+    count = element_count(tensor.static_shape)
+    return tensor.dtype.is_integer and count is not None and count <= _SHAPE_SIZED
+
+
+def is_counter(tensor: Tensor) -> bool:
+    return tensor.static_shape == () and (tensor.dtype.is_integer or tensor.dtype.is_bool)
+
+
 @dataclass
 class Stage:
     """One host op (no device), or ops that become one program once shapes are known."""
@@ -97,8 +106,7 @@ class _Orderer:
             return stage.depends_on_data[tensor]
         if self.graph.is_constant(tensor):
             return False
-        count = element_count(tensor.static_shape)
-        return not tensor.dtype.is_integer or count is None or count > _SHAPE_SIZED
+        return not is_shape_sized(tensor)
 
 
 def order(graph: Dependencies, place: Callable[[Operation], Device]) -> list[Stage]:

@@ -2,7 +2,7 @@
 
 from tfcore.compiler.binding import Target
 from tfcore.compiler.interpreter import interpret
-from tfcore.compiler.rewriting import expand, own_outputs, simplify
+from tfcore.compiler.rewriting import expand, own_outputs, rewrite, simplify
 from tfcore.plugin import Executable, Program
 
 # Work is counted in units of about a nanosecond. It is never measured, so that a seeded program
@@ -18,11 +18,14 @@ def direct(program: Program, target: Target) -> Executable:
 
 def compiled(program: Program, target: Target) -> Executable:
     device = target.device
+    if device.restate and target.optional_kernels:
+        program = rewrite(program, device.restate)
     simplified = simplify(expand(program, target.kernels))
     program = own_outputs(simplified)
     with device.running():
         if target.optional_kernels and all(map(target.stores, program.values)):
-            if device.code_generator:
+            # Strings are Python objects, which cannot live in a generator's raw memory.
+            if device.code_generator and not any(x.dtype.hasobject for x in program.values):
                 from tfcore.compiler.fusion import schedule
 
                 return device.code_generator.load(schedule(simplified, target))

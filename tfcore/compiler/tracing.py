@@ -204,7 +204,7 @@ class _Tracer(lowering.Context):
             outputs.append(prim.concatenate([prim.reshape(c.ok, (1,)) for c in self.checks], 0))
 
         return Trace(
-            Program(inputs, outputs, donations),
+            Program(inputs, outputs, donations, range(len(segment.inputs), len(inputs))),
             reads,
             {owner: self.state.shape_of(owner) for owner in self.variables},
             writes,

@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from tfcore.compiler.dependencies import Dependencies, ref_positions
+from tfcore.compiler.dependencies import Dependencies
 from tfcore.compiler.ordering import Stage
+from tfcore.compiler.pruning import ref_positions
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
 from tfcore.plugin import Device
@@ -69,8 +70,9 @@ class Versions:
         done: Counter[Operation],
         place: Callable[[Operation], Device],
     ) -> list[Source]:
-        sources: list[Source] = list(op.inputs)
-        for at, tensor in enumerate(op.inputs):
+        inputs, use = self._graph.pruned.inputs[op], self._graph.pruned.block_ops.get(op)
+        sources: list[Source] = list(inputs)
+        for at, tensor in enumerate(inputs):
             if (variable := self._graph.variables.get(tensor)) is None:
                 continue
             writes = self._writes[variable]
@@ -78,7 +80,10 @@ class Versions:
             while seen and not self._follows[op] & self._bit[writes[seen - 1]]:
                 seen -= 1
             is_at_hand = seen == done[variable] and place(variable) is device
-            if at in ref_positions(op):
+            # A block reads a variable for itself, unless it needs a value that is gone by now.
+            is_for_block = use is not None and at >= use.leading
+            is_current = seen == done[variable] or variable in self._graph.written.get(op, ())
+            if at in ref_positions(op) or (is_for_block and is_current):
                 sources[at] = Current(variable, as_ref=True)
             elif is_at_hand and tensor not in op.definition.needed_values(op):
                 sources[at] = Current(variable, as_ref=False)

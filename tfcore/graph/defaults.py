@@ -78,7 +78,7 @@ class name_scope:
 
 @contextmanager
 def init_scope() -> Iterator[None]:
-    """Build ops that stand apart from the surrounding control dependencies."""
+    """Build ops outside the surrounding control dependencies, branches and loops."""
     with get_default_graph().control_dependencies(None):
         yield
 

@@ -94,6 +94,10 @@ class OperatorNotAllowedInGraphError(TypeError):
     """Python asked for something that a symbolic tensor does not have, such as a truth value."""
 
 
+class InaccessibleTensorError(ValueError):
+    """A tensor inside a branch or a loop was asked for outside it."""
+
+
 def exception_type_from_error_code(error_code: int) -> type[OpError]:
     return _BY_CODE[error_code]
 

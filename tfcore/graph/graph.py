@@ -124,13 +124,14 @@ class Graph(Scopes):
         self._unfeedable.add(tensor)
 
     def is_feedable(self, tensor: Tensor) -> bool:
-        return tensor not in self._unfeedable
+        return tensor not in self._unfeedable and tensor.op.block is None
 
     def prevent_fetching(self, op: Operation) -> None:
         self._unfetchable.add(op)
 
     def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
-        return getattr(tensor_or_op, "op", tensor_or_op) not in self._unfetchable
+        op = tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op
+        return op not in self._unfetchable and op.block is None
 
     @property
     def collections(self) -> list[Any]:

@@ -163,6 +163,8 @@ class HostOp(Op, family=True):
     """
 
     foldable = False
+    # It only passes arrays on, so all but `value_inputs` and a few integers stay on its device.
+    keeps_arrays: ClassVar[bool] = False
 
     def run(self, context: Any, *inputs: Any, **unused: Any) -> Any:
         """The output, or a list of outputs. `context` is a `tfcore.runtime.steps.HostContext`.

@@ -13,6 +13,7 @@ from tfcore.graph.static import StaticShape
 from tfcore.graph.tensor import Tensor
 
 if TYPE_CHECKING:
+    from tfcore.graph.blocks import Block
     from tfcore.graph.graph import Graph
     from tfcore.graph.opdef import Op
 
@@ -57,6 +58,8 @@ class Operation:
         self.outputs = [Tensor(self, index, *output) for index, output in enumerate(outputs)]
         self.control_inputs: list[Operation] = []
         self.device = ""
+        # The branch or loop that it is in.
+        self.block: Block | None = None
         self.colocated_with: Operation | None = None
         # The name under which its gradient is looked up.
         self.gradient_name = self.type

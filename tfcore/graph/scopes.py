@@ -6,10 +6,13 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcore.graph.device_spec import DeviceSpec, merge_device_names
 from tfcore.graph.operation import Operation
+
+if TYPE_CHECKING:
+    from tfcore.graph.blocks import Block
 
 _FIRST_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
 _INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
@@ -17,6 +20,7 @@ _INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
 
 class ScopeState(threading.local):
     name: str = ""
+    block: Block | None = None
     devices: tuple[str | Callable[[Operation], Any], ...] = ()
     control_inputs: tuple[Operation, ...] = ()
     colocated_with: Operation | None = None
@@ -44,6 +48,10 @@ class Scopes:
             yield
         finally:
             vars(self._scope).update(before)
+
+    @property
+    def current_block(self) -> Block | None:
+        return self._scope.block
 
     def get_name_scope(self) -> str:
         return self._scope.name
@@ -98,7 +106,8 @@ class Scopes:
         self, control_inputs: Iterable[Any] | None
     ) -> AbstractContextManager[None]:
         if control_inputs is None:
-            return self.scoped(control_inputs=())
+            # As in TensorFlow, this also leaves any branch or loop.
+            return self.scoped(control_inputs=(), block=None)
         ops = (*self._scope.control_inputs, *map(self._as_operation, control_inputs))
         return self.scoped(control_inputs=tuple(dict.fromkeys(ops)))
 
@@ -119,6 +128,12 @@ class Scopes:
         if scope.colocated_with:
             op.colocated_with = scope.colocated_with
             op.device = scope.colocated_with.device or op.device
+        if scope.block:
+            scope.block.adopt(op)
+        elif any(t.op.block for t in op.inputs) or any(other.block for other in op.control_inputs):
+            from tfcore.graph.blocks import adopt_at_top_level
+
+            adopt_at_top_level(op)
 
 
 def _device_name(device: str | DeviceSpec | None) -> str:

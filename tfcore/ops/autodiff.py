@@ -1,20 +1,22 @@
 """`tf.gradients`. Gradients are made of ops, so they can be differentiated again."""
 
 import enum
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from operator import attrgetter
 from typing import Any, TypeAlias
 
-from tfcore.graph import static
+from tfcore.graph import dtypes, static
+from tfcore.graph.blocks import BlockOp
 from tfcore.graph.composite import IndexedSlices
 from tfcore.graph.conversion import convert_to_tensor
 from tfcore.graph.defaults import name_scope
 from tfcore.graph.lowering import as_list
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import all_ops, arithmetic, casting, filling, joining
+from tfcore.ops import all_ops, arithmetic, casting, filling, joining, lists
 
 Gradient: TypeAlias = Tensor | IndexedSlices
 
@@ -71,10 +73,16 @@ def is_differentiable(tensor: Tensor) -> bool:
     return dtype.is_floating or dtype.is_complex or not dtype.is_numpy_compatible
 
 
+def zero_gradient(tensor: Tensor) -> Tensor:
+    return lists.ListOfNothing()() if tensor.dtype is dtypes.variant else filling.zeros_like(tensor)
+
+
 def total(gradients: Sequence[Gradient]) -> Gradient:
     """The sum, which is sparse if every term is."""
     if len(gradients) == 1:
         return gradients[0]
+    if gradients[0].dtype is dtypes.variant:
+        return functools.reduce(lists.ListSum(), gradients)
     slices = [term for term in gradients if isinstance(term, IndexedSlices)]
     if len(slices) < len(gradients):
         return arithmetic.add_n([convert_to_tensor(term) for term in gradients])
@@ -86,10 +94,10 @@ def total(gradients: Sequence[Gradient]) -> Gradient:
     )
 
 
-def _ops_between(
+def ops_between(
     ys: Iterable[Tensor], xs: Iterable[Tensor], stops: set[Operation]
-) -> list[Operation]:
-    """The ops through which some x reaches some y, last first."""
+) -> tuple[list[Operation], set[Tensor]]:
+    """The ops through which some x reaches some y, last first, and all tensors reached."""
     needed = {y.op for y in ys}
     pending = list(needed)
     while pending:
@@ -104,7 +112,7 @@ def _ops_between(
         if any(tensor in reached and is_differentiable(tensor) for tensor in op.inputs):
             reached.update(op.outputs)
             between.append(op)
-    return between[::-1]
+    return between[::-1], reached
 
 
 def _checked(gradient: Any, tensor: Tensor, op: Operation) -> Gradient:
@@ -136,10 +144,13 @@ def backpropagate(
         terms[tensor] = [total(terms[tensor])]
         return terms[tensor][0]
 
-    for op in _ops_between(list(terms), xs, {tensor.op for tensor in stops}):
+    between, reached = ops_between(list(terms), xs, {tensor.op for tensor in stops})
+    for op in between:
         if not any(terms[output] for output in op.outputs):
             continue
         function, takes_sparse = gradient_function(op)
+        if isinstance(op.definition, BlockOp):
+            function = functools.partial(function, wanted=reached)
         with op.graph.colocate_with(op) if colocate else nullcontext():
             upstream = [summed(output) for output in op.outputs]
             with name_scope(f"{op.name}_grad"):
@@ -147,7 +158,7 @@ def backpropagate(
                     if found is not None and not takes_sparse:
                         upstream[at] = _checked(convert_to_tensor(found), output, op)
                     elif found is None and op.definition.needs_zero_gradient(output):
-                        upstream[at] = filling.zeros_like(output)
+                        upstream[at] = zero_gradient(output)
                 results = as_list(function(op, *upstream))
         is_short = op.gradient_name in _registered and 0 < len(results) < len(op.inputs)
         if is_short or len(results) > len(op.inputs):

@@ -9,7 +9,7 @@ from tfcore.graph import dtypes, nest, static
 from tfcore.graph.composite import IndexedSlices, SparseTensor
 from tfcore.graph.constant import constant
 from tfcore.graph.conversion import convert_to_tensor
-from tfcore.graph.defaults import graph_of, name_scope
+from tfcore.graph.defaults import get_default_graph, graph_of, name_scope
 from tfcore.graph.domain import Draw
 from tfcore.graph.dtypes import ANY, DType
 from tfcore.graph.opdef import Example, Op, no_gradient
@@ -36,7 +36,9 @@ class Placeholder(Op, signature="-> output: dtype", dtype=ANY):
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
-    return Placeholder(dtype=dtype, shape=TensorShape(shape))(name=name)
+    # One that is made inside a branch or a loop must still be feedable.
+    with get_default_graph().scoped(block=None):
+        return Placeholder(dtype=dtype, shape=TensorShape(shape))(name=name)
 
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:

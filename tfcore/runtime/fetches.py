@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcore.graph import nest
 from tfcore.graph.composite import Composite
+from tfcore.graph.errors import InaccessibleTensorError
 from tfcore.graph.graph import Graph
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
@@ -61,7 +62,10 @@ def picker_for(leaf: Any, graph: Graph, tensors: list[Tensor], targets: list[Ope
             f"Fetch argument {leaf!r} cannot be interpreted as a Tensor. ({error.args[0]})"
         ) from None
     if not graph.is_fetchable(element):
-        raise ValueError(f"Operation {element.name!r} has been marked as not fetchable.")
+        raise InaccessibleTensorError(
+            f"{element.name!r} is not fetchable. If it is inside a tf.cond or tf.while_loop, "
+            "return it from there."
+        )
     if isinstance(element, Operation):
         targets.append(element)
         return lambda arrays: None

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfcore.compiler.dependencies import ref_positions
 from tfcore.compiler.diagnostics import failure
+from tfcore.compiler.ordering import is_counter
+from tfcore.compiler.pruning import ref_positions
 from tfcore.graph.device_spec import DeviceSpec
 from tfcore.graph.errors import InvalidArgumentError
 from tfcore.graph.graph import Graph
@@ -91,9 +92,13 @@ class Placer:
                 f"{op.device} but available devices are [ {available} ]. With "
                 "ConfigProto(allow_soft_placement=True) it would run on one of those.",
             )
-        dtypes = {tensor.dtype.numpy for tensor in (*op.inputs, *op.outputs)}
-        on_host = isinstance(op.definition, HostOp) or not dtypes <= device.dtypes
-        return self.host if on_host else device
+        if isinstance(op.definition, HostOp):
+            return device if op.definition.keeps_arrays else self.host
+        tensors = (*op.inputs, *op.outputs)
+        # Counting on the host spares a loop from waiting for the device on every turn.
+        if op.block and not device.holds_numpy_arrays and all(map(is_counter, tensors)):
+            return self.host
+        return device if {tensor.dtype.numpy for tensor in tensors} <= device.dtypes else self.host
 
     def _find(self, request: str) -> Device | None:
         if request not in self._requested:

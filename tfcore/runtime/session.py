@@ -7,13 +7,13 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self, cast, get_args
 
-from tfcore.compiler.plan import build_plan
+from tfcore.compiler.planner import build_plan
 from tfcore.graph import stacks
 from tfcore.graph.defaults import get_default_graph
 from tfcore.graph.graph import Graph
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
-from tfcore.plugin import DeviceOptions
+from tfcore.plugin import Device, DeviceOptions
 from tfcore.runtime.backends import open_backend
 from tfcore.runtime.feeds import feeder_for
 from tfcore.runtime.fetches import PLAIN_LEAVES, collect_leaves, picker_for, restructure
@@ -51,10 +51,14 @@ class _Request:
         fed: list[Tensor] = []
         fetched: list[Tensor] = []
         targets: list[Operation] = []
-        self.feeders = [feeder_for(key, graph, fed) for key in keys]
+        takers: dict[Tensor, list[Device]] = {}
+        self.feeders = [feeder_for(key, graph, fed, takers) for key in keys]
         self.pickers = [picker_for(leaf, graph, fetched, targets) for leaf in leaves]
-        plan = build_plan(fetched, targets, fed, state.placer, state.placer.host)
-        self.run = bind_plan(plan, len(fed), state)
+        host = state.placer.host
+        plan = build_plan(fetched, targets, dict.fromkeys(fed, host), state.placer, host)
+        devices, moved = state.backend.manager.devices, plan.only_transferred()
+        takers.update({tensor: devices for slot, tensor in enumerate(fed) if slot in moved})
+        self.run = bind_plan(plan, state)
 
 
 class Session:

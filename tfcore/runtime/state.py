@@ -55,6 +55,9 @@ class SessionState:
         with device.running():
             cell.array, cell.shape = device.from_host(initial), initial.shape
 
+    def move(self, array: Any, source: Device, target: Device) -> Any:
+        return array if source is target else self.backend.manager.transfer(array, source, target)
+
     def close(self) -> None:
         with self.lock:
             self.closed = True

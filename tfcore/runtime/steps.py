@@ -7,13 +7,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tfcore.compiler.diagnostics import failure
-from tfcore.compiler.plan import HostCall, Plan, Segment, Step, Transfer
+from tfcore.compiler.plan import BlockCall, HostCall, Plan, Segment, Step, Transfer
 from tfcore.compiler.tracing import run_time_error
 from tfcore.graph import errors
 from tfcore.graph.lowering import as_list
 from tfcore.graph.opdef import HostOp
 from tfcore.graph.operation import Operation
 from tfcore.graph.static import Spec
+from tfcore.graph.tensor import Tensor
+from tfcore.plugin import Device
+from tfcore.runtime.blocks import PlanFunction, bind_block_call
+from tfcore.runtime.device_arrays import DeviceArrays
+from tfcore.runtime.feeds import DeviceFeed
 from tfcore.runtime.segments import SegmentStep
 from tfcore.runtime.state import SessionState
 
@@ -26,6 +31,11 @@ class HostContext:
 
     op: Operation
     state: SessionState
+    # Where its inputs and outputs are. This matters only to an op that `keeps_arrays`.
+    devices: dict[Tensor, Device]
+
+    def arrays_like(self, tensor: Tensor) -> DeviceArrays:
+        return DeviceArrays(self.state, self.devices[tensor], tensor.dtype.numpy)
 
     def resource(self, create: Callable[[], Resource], key: Hashable = None) -> Resource:
         """The object that this Session keeps under `key` (by default, for this op)."""
@@ -37,7 +47,7 @@ class HostContext:
 
 
 def _host_step(call: HostCall, state: SessionState) -> Callable[[list[Any]], None]:
-    op, attrs, context = call.op, call.op.attrs, HostContext(call.op, state)
+    op, attrs, context = call.op, call.op.attrs, HostContext(call.op, state, call.devices)
     definition = op.definition
     assert isinstance(definition, HostOp)
 
@@ -58,7 +68,15 @@ def _host_step(call: HostCall, state: SessionState) -> Callable[[list[Any]], Non
         for slot, tensor, result in zip(call.outputs, op.outputs, results, strict=True):
             slots[slot] = np.asarray(result, tensor.dtype.numpy)
 
-    return run
+    def pass_on(slots: list[Any]) -> None:
+        try:
+            results = definition.run(context, *[slots[slot] for slot in call.reads])
+        except (ValueError, MemoryError) as error:
+            raise failure(run_time_error(error), op, str(error)) from None
+        for slot, result in zip(call.outputs, results if len(call.outputs) > 1 else [results]):
+            slots[slot] = result
+
+    return pass_on if definition.keeps_arrays else run
 
 
 def _transfer_step(transfer: Transfer, state: SessionState) -> Callable[[list[Any]], None]:
@@ -66,8 +84,11 @@ def _transfer_step(transfer: Transfer, state: SessionState) -> Callable[[list[An
     memory_errors = transfer.source.memory_errors + transfer.target.memory_errors
 
     def run(slots: list[Any]) -> None:
+        array, source, target = slots[slot], transfer.source, transfer.target
+        if type(array) is DeviceFeed:
+            array, source = array.array, array.device
         try:
-            slots[transfer.output] = move(slots[slot], transfer.source, transfer.target)
+            slots[transfer.output] = array if source is target else move(array, source, target)
         except memory_errors as error:
             problem = f"OOM on {state.placer.name_of(transfer.target)}: {error}"
             raise errors.ResourceExhaustedError(None, None, problem) from None
@@ -78,11 +99,14 @@ def _transfer_step(transfer: Transfer, state: SessionState) -> Callable[[list[An
 def _bind(step: Step, state: SessionState) -> Callable[[list[Any]], None]:
     if isinstance(step, Segment):
         return SegmentStep(step, state)
+    if isinstance(step, BlockCall):
+        return bind_block_call(step, state, lambda plan: bind_plan(plan, state, is_inner=True))
     return _host_step(step, state) if isinstance(step, HostCall) else _transfer_step(step, state)
 
 
-def bind_plan(plan: Plan, feeds: int, state: SessionState) -> Callable[[list[Any]], list[Any]]:
-    """A function from the fed arrays to the fetched ones, which are the caller's to keep."""
+def bind_plan(plan: Plan, state: SessionState, is_inner: bool = False) -> PlanFunction:
+    """Unless the plan is a block's, the fetched arrays are the caller's to keep."""
+    feeds = plan.feeds
     last_reader = {slot: at for at, step in enumerate(plan.steps) for slot in step.reads}
     finished: list[list[int]] = [[] for _ in plan.steps]
     for slot, at in last_reader.items():
@@ -90,7 +114,7 @@ def bind_plan(plan: Plan, feeds: int, state: SessionState) -> Callable[[list[Any
             finished[at].append(slot)
     steps = [(_bind(step, state), done) for step, done in zip(plan.steps, finished)]
     blank, fetches = plan.slots[feeds:], plan.fetches
-    borrowed = plan.borrowed.intersection(fetches)
+    borrowed = () if is_inner else plan.borrowed.intersection(fetches)
 
     def run(fed: list[Any]) -> list[Any]:
         slots = fed + blank

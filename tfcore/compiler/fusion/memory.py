@@ -45,6 +45,7 @@ class _Sharing:
         self._updates = {
             program.inputs[position]: self._outputs[output]
             for output, position in program.donations.items()
+            if self._outputs[output].size
         }
         self._shares: dict[Value, Value] = {}
 
@@ -133,6 +134,8 @@ def assign_memory(
     sharing = _Sharing(program, generator)
     works = list(sharing.place_updates(list(sharing.place_scatters(works))))
     buffers = {x: Buffer("input", x.shape, x.dtype, at) for at, x in enumerate(program.inputs)}
+    for at in (*program.variables, *program.donations.values()):
+        buffers[program.inputs[at]].is_variable = True
     outputs = []
     for at, value in enumerate(program.outputs):
         if at in program.donations:

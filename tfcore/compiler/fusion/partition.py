@@ -62,7 +62,7 @@ class Partition:
 
     def _store(self, value: Value) -> None:
         value = without_reshapes(value)
-        if value.primitive.kind != "leaf":
+        if value.primitive.kind != "leaf" and value.size:
             self.stored.add(value)
 
     def _store_the_obvious(self, program: Program) -> None:
