@@ -6,6 +6,7 @@ from tfcore.plugin.devices import (
     Device,
     DeviceManager,
     DeviceOptions,
+    DeviceOptionsError,
     HostDevice,
 )
 from tfcore.plugin.hooks import INTERFACE_VERSION, Backend, Gap, hookimpl
@@ -23,6 +24,7 @@ __all__ = [
     "Device",
     "DeviceManager",
     "DeviceOptions",
+    "DeviceOptionsError",
     "Executable",
     "Gap",
     "HostDevice",

@@ -2,7 +2,7 @@
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,10 +14,15 @@ from tfcore.plugin.kernels import Kernels
 from tfcore.plugin.program import Executable, Program
 from tfcore.plugin.reference import HOST_KERNELS
 from tfcore.plugin.schedule import CodeGenerator
+from tfcore.plugin.values import Value
 
 
 class BackendUnavailableError(RuntimeError):
     """A backend cannot run here. The message says why."""
+
+
+class DeviceOptionsError(ValueError):
+    """A backend could run here, but not with these options."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class Device(ABC):
     holds_numpy_arrays: bool = False
     memory_errors: "tuple[builtins.type[BaseException], ...]" = (MemoryError,)
     code_generator: CodeGenerator | None = None
+    # Before compiling, gives for each value either itself or a faster way to compute it.
+    restate: Callable[[Value], Value] | None = None
 
     @abstractmethod
     def from_host(self, array: np.ndarray) -> Any:
@@ -56,6 +63,10 @@ class Device(ABC):
     @abstractmethod
     def to_host(self, array: Any) -> np.ndarray:
         """A writable numpy array. It may share memory with `array`, but not with anything else."""
+
+    def from_dlpack(self, value: Any, dtype: np.dtype) -> Any:
+        """A fed DLPack array as `dtype` on this device, or None if it must go through the host."""
+        return None
 
     def running(self) -> AbstractContextManager[Any]:
         """Entered around kernel calls, for any settings that they need."""

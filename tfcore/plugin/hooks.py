@@ -33,11 +33,16 @@ class Gap:
 
 @dataclass(frozen=True)
 class Backend:
-    """`interface_version` is the `INTERFACE_VERSION` that the backend was written for."""
+    """`interface_version` is the `INTERFACE_VERSION` that the backend was written for.
+
+    A candidate for the default GPU backend is opened only if `finds_gpu` says yes. That should be
+    quick, and raise BackendUnavailableError for a GPU that is there but cannot be used.
+    """
 
     interface_version: int
     open: Callable[[DeviceOptions], DeviceManager]
     gaps: Sequence[Gap] = ()
+    finds_gpu: Callable[[], bool] | None = None
 
 
 @hookspec(firstresult=True)

@@ -1,6 +1,6 @@
 """A program: a pure function, made of primitives, from arrays of known shapes to new arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -17,11 +17,13 @@ class Program:
 
     Every other output is the caller's own: it shares no memory with an input, another output or
     a later call. A program that is handed to a backend has `copy` nodes wherever that takes one.
+    The inputs at `variables` are likely to be the same arrays from one call to the next.
     """
 
     inputs: Sequence[Value]
     outputs: Sequence[Value]
     donations: Mapping[int, int] = field(default_factory=dict)
+    variables: Collection[int] = ()
 
     @cached_property
     def values(self) -> list[Value]:

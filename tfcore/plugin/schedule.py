@@ -20,7 +20,8 @@ from tfcore.plugin.values import Shape, Value
 class Buffer:
     """`position` is an input's or output's index, or a temporary's byte offset in the arena.
 
-    A constant's `contents` are an array of the device, which may not be contiguous.
+    A constant's `contents` are an array of the device, which may not be contiguous. An input that
+    `is_variable` is likely to stay at one address; only such an input is ever written to.
     """
 
     role: Literal["input", "constant", "temporary", "output"]
@@ -28,6 +29,7 @@ class Buffer:
     dtype: np.dtype
     position: int = 0
     contents: Any = None
+    is_variable: bool = False
 
 
 class Affine(NamedTuple):

@@ -13,11 +13,13 @@ from tfcore.plugin import (
     BackendUnavailableError,
     DeviceManager,
     DeviceOptions,
+    DeviceOptionsError,
     hooks,
 )
 
 _default_name: str | None = None
 _registered: dict[str, object] = {}
+_reported: set[str] = set()
 
 
 class OpenBackend(NamedTuple):
@@ -89,10 +91,16 @@ def open_backend(name: str | None, options: DeviceOptions) -> OpenBackend:
         manager = load_backend(name).open(options)
         if not any(device.type == "CPU" for device in manager.devices):
             raise BackendUnavailableError("it has no CPU device")
+    except DeviceOptionsError:
+        raise
     except Exception as error:
-        kind = "" if isinstance(error, BackendUnavailableError) else f"{type(error).__name__}: "
-        raise BackendUnavailableError(f"Backend {name!r} is unavailable: {kind}{error}") from error
+        raise _unavailable(name, error) from error
     return OpenBackend(name, manager)
+
+
+def _unavailable(name: str, error: Exception) -> BackendUnavailableError:
+    kind = "" if isinstance(error, BackendUnavailableError) else f"{type(error).__name__}: "
+    return BackendUnavailableError(f"Backend {name!r} is unavailable: {kind}{error}")
 
 
 def _candidates(device_type: str) -> list[str]:
@@ -106,14 +114,48 @@ def _candidates(device_type: str) -> list[str]:
     return [name for _, name in sorted(ranked, reverse=True)]
 
 
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("tensorflow").warning("%s", message)
+
+
+def _finds_gpu(name: str) -> bool:
+    try:
+        finds_gpu = load_backend(name).finds_gpu
+        return finds_gpu is None or finds_gpu()
+    except Exception as error:
+        raise _unavailable(name, error) from error
+
+
+def _open_on_gpu(options: DeviceOptions) -> OpenBackend | None:
+    reasons = []
+    for name in _candidates("gpu"):
+        try:
+            if not _finds_gpu(name):
+                continue
+            opened = open_backend(name, options)
+        except BackendUnavailableError as error:
+            reasons.append(f"{error}.")
+            continue
+        if any(device.type == "GPU" for device in opened.manager.devices):
+            return opened
+        opened.manager.close()
+        reasons.append(f"Backend {name!r} opened no GPU.")
+    if reasons and (message := " ".join(["Running without a GPU.", *reasons])) not in _reported:
+        _reported.add(message)
+        _warn(message)
+    return None
+
+
 def _open_best(options: DeviceOptions) -> OpenBackend:
+    if options.device_count.get("GPU") != 0 and (opened := _open_on_gpu(options)):
+        return opened
     reasons = []
     for name in _candidates("cpu"):
         try:
             return open_backend(name, options)
         except BackendUnavailableError as error:
-            import logging
-
-            logging.getLogger("tensorflow").warning("%s", error)
+            _warn(str(error))
             reasons.append(str(error))
     raise BackendUnavailableError(" ".join(reasons) or "No backend is installed.")
