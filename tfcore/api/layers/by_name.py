@@ -1,0 +1,107 @@
+"""Activations, initialisers and regularisers that are given as Keras's strings, such as "relu"."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tfcore.api import initializers
+from tfcore.api.nn import layers
+from tfcore.ops import activations, arithmetic, elementary, reductions
+
+_DEFAULT_PENALTY = 0.01
+_DEFAULT_SPREAD = 0.05
+
+
+class RandomNormal(initializers.RandomNormal):
+    def __init__(
+        self,
+        mean: Any = 0.0,
+        stddev: Any = _DEFAULT_SPREAD,
+        seed: Any = None,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__(mean, stddev, seed, dtype)
+
+
+class TruncatedNormal(initializers.TruncatedNormal):
+    def __init__(
+        self,
+        mean: Any = 0.0,
+        stddev: Any = _DEFAULT_SPREAD,
+        seed: Any = None,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__(mean, stddev, seed, dtype)
+
+
+class RandomUniform(initializers.RandomUniform):
+    def __init__(
+        self,
+        minval: Any = -_DEFAULT_SPREAD,
+        maxval: Any = _DEFAULT_SPREAD,
+        seed: Any = None,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__(minval, maxval, seed, dtype)
+
+
+_INITIALIZERS: Mapping[str, Any] = {
+    spelling: make
+    for spellings, make in {
+        "zeros zero Zeros": initializers.Zeros,
+        "ones one Ones": initializers.Ones,
+        "constant Constant": initializers.Constant,
+        "normal random_normal RandomNormal": RandomNormal,
+        "uniform random_uniform RandomUniform": RandomUniform,
+        "truncated_normal TruncatedNormal": TruncatedNormal,
+        "VarianceScaling": initializers.VarianceScaling,
+        "orthogonal Orthogonal": initializers.Orthogonal,
+        "identity Identity": initializers.Identity,
+        "glorot_normal GlorotNormal": initializers.GlorotNormal,
+        "glorot_uniform GlorotUniform": initializers.GlorotUniform,
+        "he_normal": initializers.he_normal,
+        "he_uniform": initializers.he_uniform,
+        "lecun_normal": initializers.lecun_normal,
+        "lecun_uniform": initializers.lecun_uniform,
+    }.items()
+    for spelling in spellings.split()
+}
+_ACTIVATIONS: Mapping[str, Any] = {
+    "elu": activations.elu,
+    "exponential": elementary.exp,
+    "hard_sigmoid": lambda x: arithmetic.maximum(arithmetic.minimum(0.2 * x + 0.5, 1), 0),
+    "linear": lambda x: x,
+    "relu": activations.relu,
+    "selu": activations.selu,
+    "sigmoid": elementary.sigmoid,
+    "softmax": layers.softmax,
+    "softplus": activations.softplus,
+    "softsign": activations.softsign,
+    "tanh": elementary.tanh,
+}
+_REGULARIZERS: Mapping[str, Any] = {
+    "l1": lambda x: _DEFAULT_PENALTY * reductions.reduce_sum(elementary.abs(x)),
+    "l2": lambda x: _DEFAULT_PENALTY * reductions.reduce_sum(arithmetic.square(x)),
+    "l1_l2": lambda x: _REGULARIZERS["l1"](x) + _REGULARIZERS["l2"](x),
+}
+
+
+def _find(identifier: Any, table: Mapping[str, Any], kind: str) -> Any:
+    if identifier is None or callable(identifier):
+        return identifier
+    if not isinstance(identifier, str) or identifier not in table:
+        raise ValueError(f"Unknown {kind} {identifier!r}: give a callable or one of {[*table]}.")
+    return table[identifier]
+
+
+def initializer(identifier: Any) -> Any:
+    found = _find(identifier, _INITIALIZERS, "initializer")
+    return found() if isinstance(identifier, str) else found
+
+
+def activation(identifier: Any) -> Any:
+    """None stands for the identity."""
+    return _find("linear" if identifier is None else identifier, _ACTIVATIONS, "activation")
+
+
+def regularizer(identifier: Any) -> Any:
+    return _find(identifier, _REGULARIZERS, "regularizer")
