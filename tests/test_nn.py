@@ -89,7 +89,7 @@ def unigram_counts(path, contents):
 
 
 @pytest.mark.parametrize(
-    "contents", [b"a,1\nb,3\n", b"\xef\xbb\xbf1\r\n3", b'caf\xe9, 1 \r\r",",3\n\n']
+    "contents", [b'"a","1"\n,\nb,3\n', b"\xef\xbb\xbf1\r\n3", b'caf\xe9, 1 \r\r",",3\n\n']
 )
 def test_vocabulary_files_as_people_save_them(tmp_path, contents):
     assert unigram_counts(tmp_path / "vocab.csv", contents) == [[1, 3]]

@@ -139,7 +139,8 @@ def _read_counts(path: str) -> list[float]:
         raise ValueError(f"cannot read its vocab_file: {error}") from None
     for number, line in enumerate(lines, start=1):
         try:
-            counts += [float(line.rpartition(b",")[2])] if line.strip() else []
+            if line.strip(b", \t"):
+                counts.append(float(line.rpartition(b",")[2].strip(b'" ')))
         except ValueError:
             raise ValueError(
                 f"needs a number after the last comma on line {number} of {path}, got {line!r}"
