@@ -117,7 +117,9 @@ class Value:
         if self.array is not None:
             return self.array
         arrays: dict[Value, np.ndarray] = {}
-        for value in ancestors([self]):
+        order = ancestors([self])
+        last_user = {operand: value for value in order for operand in value.inputs}
+        for value in order:
             if value.primitive is INPUT:
                 raise LookupError(
                     "This value is not known yet. List it in the op's `value_inputs`."
@@ -126,6 +128,9 @@ class Value:
             arrays[value] = (
                 _evaluate(value, map(arrays.get, value.inputs)) if known is None else known
             )
+            for operand in value.inputs:
+                if last_user[operand] is value:
+                    arrays.pop(operand, None)
         return arrays[self]
 
     def ints(self) -> Shape:
