@@ -1,0 +1,75 @@
+"""Time workloads on one framework, as `compare.py` asks: a name in, a line of JSON out."""
+
+import json
+import os
+import statistics
+import sys
+import time
+
+from workloads import WORKLOADS
+
+STEPS_BEFORE_CHECK = 5
+WARM_UP_STEPS = 40
+SAMPLES = 9
+SAMPLE_SECONDS = 0.05
+
+
+def load(framework):
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    if framework == "tfcore":
+        import tfcore
+
+        return tfcore
+    if framework == "xla":
+        os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"
+    import tensorflow.compat.v1 as tf
+
+    tf.logging.set_verbosity("ERROR")
+    if framework == "xla":
+        tf.disable_eager_execution()
+    else:
+        tf.disable_v2_behavior()
+    return tf
+
+
+def measure(tf, name):
+    started = time.perf_counter()
+    tf.reset_default_graph()
+    fetches, check, feed = WORKLOADS[name](tf)
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        taken = 0
+
+        def seconds_per_step(count):
+            nonlocal taken
+            feeds = [feed(taken + step) for step in range(count)]
+            taken += count
+            begin = time.perf_counter()
+            for feed_dict in feeds:
+                session.run(fetches, feed_dict)
+            return (time.perf_counter() - begin) / count
+
+        seconds_per_step(STEPS_BEFORE_CHECK)
+        checks = [float(session.run(check, feed(0)))]
+        seconds_per_step(WARM_UP_STEPS)
+        warm_up = time.perf_counter() - started
+        # By now tfcore has compiled the step, so this one checks the generated code.
+        checks.append(float(session.run(check, feed(0))))
+        count = max(1, int(SAMPLE_SECONDS / seconds_per_step(3)))
+        step = statistics.median(seconds_per_step(count) for _ in range(SAMPLES))
+    return {"step": step, "warm_up": warm_up, "checks": checks}
+
+
+def main():
+    tf = load(sys.argv[1])
+    print(json.dumps(tf.__version__), flush=True)
+    for line in sys.stdin:
+        try:
+            answer = measure(tf, line.strip())
+        except (AttributeError, ImportError) as error:
+            answer = {"missing": str(error)}
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()

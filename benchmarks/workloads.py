@@ -1,0 +1,130 @@
+"""TF1 programs to time. They run unchanged on tfcore and on TensorFlow, so on Python 3.7 too.
+
+Each takes `tf`, builds a graph, and gives what a step fetches, the number that shows whether the
+frameworks agree, and a function from the step's number to its feed dict.
+"""
+
+import runpy
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+MODELS = Path(__file__).resolve().parents[1] / "tests" / "models"
+
+
+def _weights(tf, *shape):
+    fan_in = np.prod(shape[:-1]) if len(shape) > 1 else 100
+    start = np.random.RandomState(sum(shape)).standard_normal(shape) / np.sqrt(fan_in)
+    return tf.Variable(start.astype(np.float32))
+
+
+def _dense(tf, x, width):
+    return tf.matmul(x, _weights(tf, int(x.shape[-1]), width)) + _weights(tf, width)
+
+
+def _classifier(tf, network, optimizer, batch_sizes):
+    images, labels = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int32, [None])
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=network(images))
+    loss = tf.reduce_mean(losses)
+    random = np.random.RandomState(0)
+    pixels = random.rand(4096, 784).astype(np.float32)
+    classes = random.randint(0, 10, 4096).astype(np.int32)
+
+    def feed(step):
+        start = step * 97 % 3000
+        rows = slice(start, start + batch_sizes[step % len(batch_sizes)])
+        return {images: pixels[rows], labels: classes[rows]}
+
+    return optimizer.minimize(loss), loss, feed
+
+
+def multiply_add(tf):
+    a, b = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [None])
+    result = a * b + a
+    feed = {a: np.arange(8, dtype=np.float32), b: np.ones(8, np.float32)}
+    return result, tf.reduce_sum(result), lambda step: feed
+
+
+def linear_regression(tf):
+    x, y = tf.placeholder(tf.float32, [None, 13]), tf.placeholder(tf.float32, [None, 1])
+    loss = tf.reduce_mean(tf.square(_dense(tf, x, 1) - y))
+    features = np.random.RandomState(0).rand(64, 13).astype(np.float32)
+    feed = {x: features, y: features.sum(1, keepdims=True)}
+    return tf.train.GradientDescentOptimizer(0.01).minimize(loss), loss, lambda step: feed
+
+
+def scalar_loop(tf):
+    turns = tf.placeholder(tf.int32, [])
+    _, total = tf.while_loop(lambda i, _: i < turns, lambda i, x: (i + 1, x * 0.999 + 1), [0, 0.0])
+    return total, total, lambda step: {turns: 2000}
+
+
+def softmax_regression(tf):
+    optimizer = tf.train.GradientDescentOptimizer(0.01)
+    return _classifier(tf, lambda x: _dense(tf, x, 10), optimizer, [100])
+
+
+def _perceptron(tf, batch_sizes):
+    def network(x):
+        for width in (300, 200):
+            x = tf.nn.relu(_dense(tf, x, width))
+        return _dense(tf, x, 10)
+
+    return _classifier(tf, network, tf.train.AdamOptimizer(1e-4), batch_sizes)
+
+
+def mlp_adam(tf):
+    return _perceptron(tf, [96])
+
+
+def mlp_changing_batch(tf):
+    """300 batch sizes in turn: more than a Session keeps programs for."""
+    return _perceptron(tf, np.random.RandomState(0).permutation(300) + 1)
+
+
+def convnet(tf):
+    def network(x):
+        x = tf.reshape(x, [-1, 28, 28, 1])
+        for width in (32, 64):
+            x = tf.nn.conv2d(x, _weights(tf, 5, 5, int(x.shape[-1]), width), [1, 1, 1, 1], "SAME")
+            x = tf.nn.relu(tf.nn.bias_add(x, _weights(tf, width)))
+            x = tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
+        x = tf.nn.relu(_dense(tf, tf.reshape(x, [-1, 7 * 7 * 64]), 256))
+        return _dense(tf, tf.nn.dropout(x, rate=0.5, seed=1), 10)
+
+    return _classifier(tf, network, tf.train.AdamOptimizer(1e-4), [48])
+
+
+def wave_stencil(tf):
+    height, speed = _weights(tf, 500, 500), tf.Variable(tf.zeros([500, 500]))
+    wide = tf.pad(height, [[1, 1], [1, 1]])
+    curvature = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:] - 4 * height
+    new_speed = speed + 0.03 * (curvature - 0.04 * speed)
+    step = tf.group(speed.assign(new_speed), height.assign(height + 0.03 * new_speed))
+    return step, tf.reduce_mean(tf.square(height)), lambda step: {}
+
+
+def comparison_model(path, tf, **changes):
+    """One of the models that the tests compare with TensorFlow, at its large size."""
+    model = runpy.run_path(str(path))
+    built = model["build"](tf, **{**model["SIZES"]["large"], **changes})
+    return built.train_op, built.loss, built.feed
+
+
+WORKLOADS = {
+    function.__name__: function
+    for function in [
+        multiply_add,
+        linear_regression,
+        scalar_loop,
+        softmax_regression,
+        mlp_adam,
+        mlp_changing_batch,
+        convnet,
+        wave_stencil,
+    ]
+}
+for _path in sorted(MODELS.glob("*.py")):
+    if _path.stem != "record":
+        WORKLOADS[_path.stem] = partial(comparison_model, _path)
