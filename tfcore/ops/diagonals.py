@@ -166,7 +166,8 @@ class MatrixSetDiag(Op, signature="input: T, diagonal: T -> output: T", T=_ELEME
 
     def infer(self, x: Spec, diagonal: Spec) -> StaticShape:
         merged = static.merge(_diagonal_shape(x.shape), diagonal.shape)
-        return x.shape and merged and merged[:-1] + x.shape[-2:]
+        static.with_rank_at_least(merged, 1)
+        return merged and merged[:-1] + (x.shape or (None, None))[-2:]
 
     def lower(self, x: Value, diagonal: Value) -> Value:
         return _with_diagonal(x, diagonal)

@@ -68,7 +68,7 @@ def _repeated(value: Any, shape: Any, dtype: dtypes.DType, name: str) -> Tensor:
     else:
         sizes = TensorShape(shape)
         count = sizes.num_elements()
-        if count is None and isinstance(shape, (list, tuple)) and any(n is None for n in shape):
+        if count is None and isinstance(shape, (list, tuple)):
             raise TypeError(f"Expected a number for each size, got {shape}. Use tf.shape.")
         if count is not None and count < _FILLED_SIZE and np.iterable(shape):
             return constant(value, dtype, sizes, name)

@@ -4,6 +4,7 @@ A state is int64 [3], as for `composites.random_bits`. Words are int32 bit patte
 """
 
 import math
+from collections.abc import Iterator
 
 import ml_dtypes
 import numpy as np
@@ -18,7 +19,7 @@ from tfcore.plugin.values import Shape
 BLOCKS_PER_VALUE = 256
 WORDS_PER_BLOCK = 4
 # Host samplers work on this many blocks at a time, so that temporaries stay small.
-CHUNK = 1 << 15
+_CHUNK = 1 << 15
 _SIGN_BIT = -(2**63)
 
 
@@ -26,6 +27,10 @@ def _words(state: Value, count: int) -> Value:
     blocks = -(-count // WORDS_PER_BLOCK)
     words = prim.reshape(composites.random_bits(state, blocks), (blocks * WORDS_PER_BLOCK,))
     return prim.slice_axis(words, 0, 0, count)
+
+
+def chunks(items: np.ndarray) -> Iterator[np.ndarray]:
+    return (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
 
 
 def blocks_at(state: np.ndarray, offsets: np.ndarray) -> Value:
@@ -113,12 +118,19 @@ def truncated_normal(state: np.ndarray, shape: Shape, dtype: DType) -> np.ndarra
     count, width = math.prod(shape), WORDS_PER_BLOCK // _words_per_value(dtype)
     spacing = width * BLOCKS_PER_VALUE // WORDS_PER_BLOCK
     result = np.empty((-(-count // width), width), dtype.numpy)
-    for start in range(0, len(result), CHUNK):
-        groups = np.arange(start, min(start + CHUNK, len(result)))
+
+    def draw(groups: np.ndarray, turn: int) -> np.ndarray:
+        return as_normal(blocks_at(state, groups * spacing + turn), dtype).host().reshape(-1, width)
+
+    # Most groups are done with their first block, so the others are collected and redone.
+    spoilt = np.zeros(len(result), bool)
+    for groups in chunks(np.arange(len(result))):
+        result[groups[0] : groups[-1] + 1] = drawn = draw(groups, 0)
+        spoilt[groups[0] + np.flatnonzero(np.abs(drawn) >= 2) // width] = True
+    for groups in chunks(np.flatnonzero(spoilt)):
         filled, turn = np.zeros(len(groups), np.int64), 0
         while groups.size:
-            drawn = as_normal(blocks_at(state, groups * spacing + turn), dtype).host()
-            for column in drawn.reshape(-1, width).T:
+            for column in draw(groups, turn).T:
                 kept = np.flatnonzero((np.abs(column) < 2) & (filled < width))
                 result[groups[kept], filled[kept]] = column[kept]
                 filled[kept] += 1

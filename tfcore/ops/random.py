@@ -1,7 +1,6 @@
 """Seeds, and the uniform and normal distributions. `philox` turns words into numbers."""
 
 import math
-import operator
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -36,7 +35,7 @@ def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
         return None, None
     first = _DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed
     second = graph.version if op_seed is None else op_seed
-    seeds = operator.index(first) % _SEED_MODULUS, operator.index(second) % _SEED_MODULUS
+    seeds = int(first) % _SEED_MODULUS, int(second) % _SEED_MODULUS
     # Two zeros mean "unseeded".
     return seeds if any(seeds) else (0, _SEED_MODULUS)
 

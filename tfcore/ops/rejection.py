@@ -52,7 +52,7 @@ class _Streams:
         return take
 
 
-class _PerParameter(RandomOp, HostOp, family=True, S=INDICES):
+class _PerParameter(RandomOp, HostOp, family=True):
     """Gives `shape` samples for each element of a parameter."""
 
     value_inputs = ("shape",)
@@ -68,8 +68,7 @@ class _PerParameter(RandomOp, HostOp, family=True, S=INDICES):
         each = math.prod(shape.tolist())
         samples = np.empty(parameter.size * each)
         state = self.reserve_on_host(context, samples.size * philox.BLOCKS_PER_VALUE)
-        for start in range(0, samples.size, philox.CHUNK):
-            outputs = np.arange(start, min(start + philox.CHUNK, samples.size))
+        for outputs in philox.chunks(np.arange(samples.size)):
             with np.errstate(all="ignore"):
                 parameters = parameter.reshape(-1)[outputs // each]
                 samples[outputs] = self.sample(_Streams(state, outputs), parameters)
@@ -124,21 +123,20 @@ class RandomGamma(_PerParameter, signature="shape: S, alpha: T -> output: T", T=
 
 
 def _gamma_slope_on_host(alpha: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """How a sample moves with alpha at a fixed quantile: a central difference over the density."""
+    """How a sample moves with alpha at a fixed quantile.
+
+    This is the power series of the distribution function, differentiated and over the density.
+    """
     from scipy import special
 
-    step = 1e-5 * np.minimum(alpha, np.sqrt(alpha))
-
-    def above(at: np.ndarray) -> np.ndarray:
-        # Up to a constant. The smaller tail keeps its digits.
-        return np.where(
-            sample > alpha, special.gammaincc(at, sample), -special.gammainc(at, sample)
-        )
-
-    density = np.exp(special.xlogy(alpha - 1, sample) - sample - special.gammaln(alpha))
-    return np.where(
-        sample == 0, 0, (above(alpha + step) - above(alpha - step)) / (2 * step * density)
-    )
+    term, largest, slope = sample / alpha, sample / alpha, np.zeros(())
+    with np.errstate(all="ignore"):
+        while (term > largest * np.finfo(np.float64).eps).any():
+            alpha = alpha + 1
+            slope = slope + term * (special.digamma(alpha) - np.log(sample))
+            term = term * sample / alpha
+            largest = np.maximum(largest, term)
+    return np.where(sample == 0, 0, slope + term)
 
 
 _gamma_slope = composites.rare_elementwise(
@@ -149,7 +147,7 @@ _gamma_slope = composites.rare_elementwise(
 class RandomGammaGrad(
     Binary, signature="alpha: T, sample: T -> output: T", T={dtypes.float32, dtypes.float64}
 ):
-    tolerance = Tolerance(64, "a series in TensorFlow, and a central difference here")
+    tolerance = Tolerance(1024, "the terms of the series cancel when a sample is well above alpha")
 
     def lower(self, alpha: Value, sample: Value) -> Value:
         wide = _gamma_slope(prim.cast(alpha, np.float64), prim.cast(sample, np.float64))

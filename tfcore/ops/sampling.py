@@ -9,7 +9,7 @@ from tfcore.graph import dtypes, static
 from tfcore.graph.conversion import convert_to_tensor
 from tfcore.graph.defaults import graph_of, name_scope
 from tfcore.graph.domain import Draw
-from tfcore.graph.dtypes import ANY, FLOATS, INDICES, DType
+from tfcore.graph.dtypes import ANY, INDICES, REALS, DType
 from tfcore.graph.opdef import Example, HostOp, Op
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.graph.tensor import Tensor
@@ -47,7 +47,7 @@ def random_shuffle(value: Any, seed: int | None = None, name: str | None = None)
         return RandomShuffle(**random.seed_attrs(seed))(value, name=name)
 
 
-class Categorical(Op, family=True, T=FLOATS, output_dtype=INDICES):
+class Categorical(Op, family=True, T=REALS, output_dtype=INDICES):
     """Draws classes for each row of logits. A logit that is not finite has no weight."""
 
     output_dtype: DType = dtypes.int64
@@ -83,7 +83,7 @@ class Multinomial(
     RandomOp,
     Categorical,
     signature="logits: T, num_samples: int32 -> output: output_dtype",
-    T=FLOATS,
+    T=REALS,
     output_dtype=INDICES,
 ):
     output_dtype: DType = dtypes.int64

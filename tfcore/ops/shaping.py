@@ -189,6 +189,9 @@ def _resolved(sizes: static.Sizes, count: static.Size) -> static.Sizes:
     given = [size for size in sizes if size != -1]
     if len(given) < len(sizes) - 1 or any(size is not None and size < 0 for size in given):
         raise ValueError(f"needs sizes of 0 or more and at most one -1, got {static.show(sizes)}")
+    if count is not None and -1 not in sizes and sizes.count(None) == 1 and 0 not in sizes:
+        # A single unknown size has to make up the count, just as -1 does.
+        return _resolved(tuple(-1 if size is None else size for size in sizes), count)
     missing, product = None, static.element_count(given)
     if count is not None and product is not None:
         # As in TensorFlow, a -1 beside a 0 comes out as 1.
