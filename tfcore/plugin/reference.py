@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcore.plugin.dtypes import COMPLEX, INTEGERS, STRING, Dtypes
+from tfcore.plugin.dtypes import COMPLEX, FLOATS, INTEGERS, STRING, Dtypes
 from tfcore.plugin.kernels import Kernels
 
 Shape = tuple[int, ...]
@@ -43,6 +43,11 @@ def _add_arithmetic(kernels: Kernels, xp: Any) -> None:
     @kernels.register("divide", INTEGERS)
     def divide_toward_zero(x: Any, y: Any) -> Any:
         return (x - xp.fmod(x, y)) // y
+
+    @kernels.register("power", FLOATS)
+    def power(x: Any, y: Any) -> Any:
+        # numpy takes a shared exponent of 0.5 as a square root, which is NaN at -inf.
+        return xp.power(xp.where((y == 0.5) & (x == -math.inf), -x, x), y)
 
     @kernels.register("cast")
     def cast(x: Any, *, dtype: np.dtype) -> Any:
