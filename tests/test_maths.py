@@ -54,6 +54,7 @@ def test_constant_exponents_agree_with_pow(exponent):
     with np.errstate(all="ignore"):
         expected = np.power(x, np.full_like(x, exponent))
     np.testing.assert_allclose(evaluate(lambda x: x**exponent, x), expected, rtol=1e-6)
+    np.testing.assert_allclose(evaluate(tf.pow, x, np.float32(exponent)), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +64,31 @@ def test_constant_exponents_agree_with_pow(exponent):
 def test_cumprod_has_a_gradient_at_zeros(options, expected):
     slopes = evaluate(gradient_of(lambda x: tf.cumprod(x, **options)), np.float32([2, 0, 3, 0]))
     assert slopes.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        tf.cumprod,
+        tf.linalg.det,
+        tf.linalg.sqrtm,
+        lambda x: tf.matrix_solve_ls(x[:, :2], x[:, 2:], 0.5),
+        lambda x: tf.linalg.tridiagonal_solve(x, x),
+        lambda x: tf.unsorted_segment_prod(x, [0, 0, 1], 2),
+        lambda x: tf.math.xlogy(x[0], x[1]) + tf.math.xdivy(x[0], x[1]),
+        lambda x: tf.math.multiply_no_nan(x[0], x[1]),
+    ],
+)
+def test_complex_gradients_are_conjugated(function):
+    def loss(x):
+        return tf.reduce_sum(tf.real(function(x) * (1 + 2j)))
+
+    x, direction = np.random.default_rng(0).normal(size=(2, 3, 3, 2)) @ [1, 1j]
+    step = direction * 1e-6
+    slopes, above, below = evaluate(
+        lambda x: [gradient_of(loss)(x), loss(x + step), loss(x - step)], x
+    )
+    assert np.vdot(slopes, step).real == pytest.approx((above - below) / 2, rel=1e-6)
 
 
 def test_the_second_derivative_of_a_determinant():

@@ -44,8 +44,10 @@ class Cast(Unary, signature="x: SrcT -> y: DstT", SrcT=ANY, DstT=ANY):
             message = f"Cast {source} to {self.DstT.name} is not supported"
             lowering.require(values.constant(False), message, error=UnimplementedError)
             return prim.full(x.shape, b"" if target == plugin_dtypes.STRING else 0, target)
-        if self.Truncate and x.dtype in plugin_dtypes.FLOATS and self.DstT.is_floating:
-            x = _without_low_bits(x, np.finfo(x.dtype).nmant - ml_dtypes.finfo(target).nmant)
+        if self.Truncate and x.dtype in plugin_dtypes.INEXACT and self.DstT in INEXACT:
+            x = _without_low_bits(
+                x, np.finfo(x.dtype).nmant - ml_dtypes.finfo(self.DstT.real_dtype.numpy).nmant
+            )
         return prim.cast(x, target)
 
     def gradient(self, op: Operation, upstream: Tensor) -> Tensor | None:
@@ -65,6 +67,8 @@ class Cast(Unary, signature="x: SrcT -> y: DstT", SrcT=ANY, DstT=ANY):
 def _without_low_bits(x: Value, count: int) -> Value:
     if count <= 0:
         return x
+    if x.dtype in plugin_dtypes.COMPLEX:
+        return prim.make_complex(*(_without_low_bits(f(x), count) for f in (prim.real, prim.imag)))
     bits = prim.bitcast(x, f"i{x.dtype.itemsize}") & -(1 << count)
     return prim.select(prim.equal(x, x), prim.bitcast(bits, x.dtype), x)
 

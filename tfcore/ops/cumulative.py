@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tfcore.graph import dtypes, static
+from tfcore.graph import dtypes, lowering, static
 from tfcore.graph.domain import SUMMED, Draw, Tolerance
 from tfcore.graph.dtypes import FLOATS, INDICES, NUMBERS
 from tfcore.graph.opdef import Example, Op
@@ -40,10 +40,10 @@ class Cumulative(Op, signature="x: T, axis: Tidx -> out: T", family=True):
     def lower(self, x: Value, position: Value) -> Value:
         axis = static.normal_axis(position.ints()[0], x.ndim)
         flipped = [axis] if self.reverse else []
-        result = self.scan(prim.reverse(x, flipped), axis)
+        result = self.scan(prim.reverse(lowering.widen(x), flipped), axis)
         if self.exclusive:
             result = _delayed(result, axis, 1, self.empty_total(x.dtype))
-        return prim.reverse(result, flipped)
+        return prim.cast(prim.reverse(result, flipped), x.dtype)
 
     @classmethod
     def domain(cls, draw: Draw) -> Example:
@@ -106,10 +106,12 @@ def cumprod(
 
 class CumulativeLogsumexp(Cumulative, T=FLOATS, Tidx=INDICES):
     identity = -math.inf
+    # An empty total is the finite limit of the dtype, so `lower` must see the real one.
+    moves_data = True
     tolerance = Tolerance(16, "each doubling of the span rounds a logarithm", floor=4)
 
     def empty_total(self, dtype: np.dtype) -> float:
-        return float(np.finfo(dtype).min)
+        return float(dtypes.as_dtype(dtype).min)
 
     def scan(self, x: Value, axis: int) -> Value:
         # Doubling the span at each step needs no common shift, under which terms would underflow.

@@ -229,8 +229,9 @@ class Qr(Op, signature="input: T -> q: T, r: T", T=SOLVABLE):
 
     def gradient(self, op: Operation, for_q: Tensor, for_r: Tensor) -> Tensor:
         _check_real(op)
-        if self.full_matrices:
-            raise NotImplementedError(f"Qr '{op.name}' has no gradient with full_matrices=True.")
+        rows, columns = (op.inputs[0].static_shape or (None, None))[-2:]
+        if self.full_matrices and (rows is None or _smaller(rows, columns) != rows):
+            raise NotImplementedError(f"Qr '{op.name}' has no gradient for spare columns of q.")
         q, r = op.outputs
         # The leading square of r decides q. Any columns after it are only multiplied by q.
         count = shaping.shape(r)[-2]

@@ -208,19 +208,20 @@ class BinaryHostFunction(Binary, signature="a: T, x: T -> z: T", family=True, T=
 
 
 def _igamma_slope_in_a(scipy: Any, a: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """By a five-point difference, on whichever tail is smaller and so keeps its digits."""
-    step = np.minimum(a, np.sqrt(a)) / 1024
+    """By a nine-point difference, on whichever tail is smaller and so keeps its digits."""
+    step = np.minimum(a, np.sqrt(a)) / 128
 
     def tail(offset: int) -> np.ndarray:
         moved = a + offset * step
         return np.where(x > a, -scipy.gammaincc(moved, x), scipy.gammainc(moved, x))
 
-    return (8 * (tail(1) - tail(-1)) - (tail(2) - tail(-2))) / (12 * step)
+    weights = enumerate((4 / 5, -1 / 5, 4 / 105, -1 / 280), start=1)
+    return sum(weight * (tail(offset) - tail(-offset)) for offset, weight in weights) / step
 
 
 class IgammaGradA(BinaryHostFunction):
     compute = _from_scipy("igamma_grad_a", _igamma_slope_in_a)
-    tolerance = Tolerance(4096, "a finite difference keeps 12 of float64's digits", floor=1)
+    tolerance = Tolerance(2048, "a finite difference keeps 13 of float64's digits", floor=1)
 
 
 class Igamma(BinaryHostFunction):
