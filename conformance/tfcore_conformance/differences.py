@@ -17,6 +17,7 @@ class NotTheDerivative(NamedTuple):
 
 # Gradients that follow TensorFlow where it does not follow calculus.
 NOT_THE_DERIVATIVE: dict[str, NotTheDerivative] = {
+    "DynamicStitch": NotTheDerivative(1, "A row that is overwritten still gets a gradient."),
     "Cholesky": NotTheDerivative(1, "It is made symmetric, though only one triangle is read."),
 }
 
@@ -162,6 +163,7 @@ _NN_DIFFERENCES = [
     ),
 ]
 
+
 def _computes_vectors(case: OpCase) -> bool:
     return any(case.op.attrs().get(flag) for flag in ("compute_v", "compute_uv"))
 
@@ -177,6 +179,23 @@ _MATHS_DIFFERENCES = [
         "Small results keep their relative accuracy. TensorFlow's have an absolute error of 1e-7.",
         values=lambda x: x.real < 0,
     ),
+    Difference(
+        "Log1p",
+        "For complex input, both round 1 + x first, and then lose different digits.",
+        when=lambda case: case.arrays[0].dtype.kind == "c",
+        values=lambda x: np.abs(x) < 0.5,
+    ),
+    Difference(
+        "Lgamma",
+        "Beside a pole, TensorFlow's digamma loses digits that ours keeps.",
+        values=lambda x: x < 0,
+        kind="oracle-gradients",
+    ),
+    Difference(
+        "MatrixSolveLs",
+        "With no equations the solution is zero. TensorFlow leaves its memory unset.",
+        when=lambda case: case.arrays[0].size == 0,
+    ),
     Difference("TopKV2", "NaN sorts last. In TensorFlow it disorders the row.", values=np.isnan),
     Difference(
         "Mean",
@@ -186,9 +205,11 @@ _MATHS_DIFFERENCES = [
     Difference(
         "FloorDiv",
         "Integers near their limits divide exactly. TensorFlow's formula overflows.",
-        when=lambda case: case.arrays[0].dtype.kind == "i"
-        and sum(np.abs(widened(x)).max(initial=0) for x in case.arrays)
-        > np.iinfo(case.arrays[0].dtype).max,
+        when=lambda case: (
+            case.arrays[0].dtype.kind == "i"
+            and sum(np.abs(widened(x)).max(initial=0) for x in case.arrays)
+            > np.iinfo(case.arrays[0].dtype).max
+        ),
     ),
     *(
         Difference(
@@ -206,7 +227,8 @@ _MATHS_DIFFERENCES = [
         aspect="shape",
     ),
     Difference(
-        "Cumprod MatrixDeterminant MatrixSquareRoot MulNoNan Xdivy Xlogy",
+        "Cumprod MatrixDeterminant MatrixSolveLs MatrixSquareRoot MulNoNan TridiagonalSolve "
+        "UnsortedSegmentProd Xdivy Xlogy",
         "Complex gradients are conjugated, as for every other op. TensorFlow leaves that out.",
         when=lambda case: case.arrays[0].dtype.kind == "c",
         kind="oracle-gradients",
@@ -219,7 +241,41 @@ _MATHS_DIFFERENCES = [
     ),
 ]
 
+_ARRAY_DIFFERENCES = [
+    Difference(
+        "SpaceToDepth DepthToSpace",
+        "Channels-first data works on the CPU too.",
+        _is_channels_first,
+        aspect="error",
+    ),
+    Difference(
+        "SpaceToBatchND BatchToSpaceND",
+        "The number of block axes need not be known until the op runs.",
+        lambda case: case.declared[1] in (None, (None,)),
+        aspect="error",
+    ),
+    Difference(
+        "GatherV2",
+        "The inferred shape allows for batch_dims. TensorFlow's counts those axes twice.",
+        lambda case: case.op.attrs()["batch_dims"],
+        aspect="static shape",
+    ),
+    Difference(
+        "SplitV",
+        "A single piece may have the size -1.",
+        lambda case: case.inputs[1].tolist() == [-1],
+        aspect="error",
+    ),
+    Difference(
+        "Tile Where",
+        "Every dtype works.",
+        lambda case: case.inputs[0].dtype.name in ("uint32", "uint64", "float16"),
+        aspect="error",
+    ),
+]
+
 DIFFERENCES = [
+    *_ARRAY_DIFFERENCES,
     *_MATHS_DIFFERENCES,
     *_NN_DIFFERENCES,
     Difference(

@@ -12,7 +12,12 @@ from typing import Any
 
 import numpy as np
 
-_NO_KERNEL = ("No OpKernel was registered", "list of allowed values", "No registered '")
+_NO_KERNEL = (
+    "No OpKernel was registered",
+    "list of allowed values",
+    "No registered '",
+    "no supported kernel",
+)
 
 
 def pack(array: np.ndarray) -> tuple[str, tuple[int, ...], Any]:
@@ -29,7 +34,9 @@ def unpack(packed: tuple[str, tuple[int, ...], Any], bfloat16: Any) -> np.ndarra
 
 
 def _run(tf: Any, request: dict[str, Any]) -> dict[str, Any]:
-    tf.import_graph_def(tf.GraphDef.FromString(request["graph"]), name="")
+    # Otherwise an op with no CPU kernel goes to XLA, whose answers for rare dtypes are wrong.
+    with tf.device("/device:CPU:0"):
+        tf.import_graph_def(tf.GraphDef.FromString(request["graph"]), name="")
     find = tf.get_default_graph().as_graph_element
     fetches = [find(name) for name in request["fetches"]]
     if request["xs"]:

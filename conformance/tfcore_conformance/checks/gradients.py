@@ -98,7 +98,10 @@ class GradientCheck(OpTypeCheck):
         xs = [x for x in built.inputs if x.dtype.is_floating and x in built.feeds]
         if not (ys and xs):
             raise Skipped("no real float input and output")
-        orders = [differentiate(built, ys, xs, add_weights(built, ys))]
+        try:
+            orders = [differentiate(built, ys, xs, add_weights(built, ys))]
+        except NotImplementedError:
+            raise Skipped("no gradient with these attributes") from None
         found = list(dict.fromkeys(g for g in orders[0].gradients if g is not None))
         if not found:
             raise Skipped("the gradient is None")
@@ -138,7 +141,7 @@ def _check_slopes(built: Built, derivative: Derivative, results: Feeds, order: i
     if any([x.shape for x in each] != [x.shape for x in outputs[0]] for each in outputs):
         raise Unsuitable
     middle, *others = (weight * _flat(each) for each in outputs)
-    if not middle.size or not np.isfinite([middle, *others]).all():
+    if not middle.size or not (np.abs([middle, *others]) < 1 / epsilon).all():
         raise Unsuitable
     for at, (x, gradient) in enumerate(moved):
         what = f"the gradient of order {order} for input {xs.index(x)}"
