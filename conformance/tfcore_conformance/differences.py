@@ -17,7 +17,10 @@ class NotTheDerivative(NamedTuple):
 
 # Gradients that follow TensorFlow where it does not follow calculus.
 NOT_THE_DERIVATIVE: dict[str, NotTheDerivative] = {
-    "DynamicStitch": NotTheDerivative(1, "A row that is overwritten still gets a gradient."),
+    **dict.fromkeys(
+        ("DynamicStitch", "TensorScatterUpdate"),
+        NotTheDerivative(1, "Of rows with equal indices, the overwritten ones get a gradient too."),
+    ),
     "Cholesky": NotTheDerivative(1, "It is made symmetric, though only one triangle is read."),
 }
 
@@ -242,6 +245,11 @@ _MATHS_DIFFERENCES = [
 ]
 
 _ARRAY_DIFFERENCES = [
+    Difference(
+        "RandomGammaGrad",
+        "float64 keeps more digits. TensorFlow's result can be off by 1e-12 of itself.",
+        lambda case: case.inputs[0].dtype == np.float64,
+    ),
     Difference(
         "SpaceToDepth DepthToSpace",
         "Channels-first data works on the CPU too.",
