@@ -4,7 +4,7 @@ An element depends on the seed and its position alone, so a failure survives whi
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import ml_dtypes
 import numpy as np
@@ -86,6 +86,17 @@ def between(
         edges = np.array([low, high, *(x for x in (0, 1, -1, 2) if low <= x <= high)], float)
         values = np.where(kind < 0.8, values, _pick(edges, third))
     return values.astype(dtype).reshape(shape)
+
+
+def halves(operands: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
+    """Each half, along each axis, of arrays that broadcast together."""
+    shape = np.broadcast_shapes(*(array.shape for array in operands))
+    for axis in range(-len(shape), 0):
+        middle = shape[axis] // 2
+        for kept in [range(middle), range(middle, shape[axis])] if middle else []:
+            yield [
+                x.take(kept, axis) if x.ndim >= -axis and x.shape[axis] > 1 else x for x in operands
+            ]
 
 
 def _strided(array: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from tfcore.graph.domain import Draw
 
 Shape = tuple[int, ...]
 
+MOST_ELEMENTS = 300_000
+
 
 class Step(NamedTuple):
     """`arguments` draws the constant arguments. `partner` says whether a second operand fits."""
@@ -27,7 +29,8 @@ class Step(NamedTuple):
 
 
 def _broadcasts(first: Shape, second: Shape) -> bool:
-    return all(a == b or 1 in (a, b) for a, b in zip(first[::-1], second[::-1]))
+    fits = all(a == b or 1 in (a, b) for a, b in zip(first[::-1], second[::-1]))
+    return fits and math.prod(np.broadcast_shapes(first, second)) <= MOST_ELEMENTS
 
 
 def _number(draw: Draw, shape: Shape) -> tuple[int]:
@@ -107,14 +110,16 @@ STEPS = {
     "multiply": _binary(lambda x, y: x * y),
     "maximum": _binary(lambda x, y: tf.maximum(x, y), np.maximum),
     "less": _binary(lambda x, y: tf.cast(x < y, x.dtype.base_dtype), np.less),
-    "select": _binary(lambda x, y: tf.where_v2(x > 0, y, -x), lambda x, y: np.where(x > 0, y, -x)),
+    "select": _binary(
+        lambda x, y: tf.where_v2(x > y, y, x - y), lambda x, y: np.where(x > y, y, x - y)
+    ),
     "sum": _reducing("sum"),
     "max": _reducing("max"),
     "cumsum": Step(lambda x, axis: tf.cumsum(x, axis), np.cumsum, _axis, min_rank=1),
     "matmul": Step(
         lambda x, y: tf.matmul(x, y, transpose_b=True),
         lambda x, y: x @ y.T,
-        partner=lambda x, y: len(x) == len(y) == 2 and x[1] == y[1] <= 1100,
+        partner=lambda x, y: len(x) == len(y) == 2 and x[1] == y[1] and max(x + y) <= 1100,
     ),
     "reshape": Step(lambda x, shape: tf.reshape(x, shape), np.reshape, _new_shape),
     "transpose": Step(

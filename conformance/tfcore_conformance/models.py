@@ -148,8 +148,9 @@ _COMBINERS: dict[str, Callable[..., Any]] = {
 _BY_INDEX: dict[str, Callable[..., Any]] = {}
 
 
-def _model(function: Callable[..., Any]) -> None:
+def _model(function: Callable[..., Any]) -> Callable[..., Any]:
     _BY_INDEX[function.__name__[1:]] = function
+    return function
 
 
 def _combined(kind: str, items: Any) -> Any:
@@ -290,6 +291,69 @@ def _convolution_input_gradient(
         for tap in _indices(filters.shape[:-2])
         if _pixel(position, tap, **geometry) == index[1:-1]
         for channel in range(upstream.shape[-1])
+    )
+
+
+@_model
+def _depthwise_convolution(index: Index, x: Any, filters: Any, **geometry: Any) -> Any:
+    return _convolution(index, x, _block_diagonal(filters), **geometry)
+
+
+@_model
+def _depthwise_input_gradient(index: Index, upstream: Any, filters: Any, **geometry: Any) -> Any:
+    return _convolution_input_gradient(index, upstream, _block_diagonal(filters), **geometry)
+
+
+@_model
+def _depthwise_filter_gradient(index: Index, x: Any, upstream: Any, **geometry: Any) -> Any:
+    output = index[-2] * (upstream.shape[-1] // x.shape[-1]) + index[-1]
+    return _convolution_filter_gradient((*index[:-1], output), x, upstream, **geometry)
+
+
+def _block_diagonal(filters: Any) -> Any:
+    """The ordinary filters that do what these depthwise ones do."""
+    *window, channels, _ = filters.shape
+    own = np.eye(channels, dtype=int).astype(object)[:, :, None]
+    return (own * filters[..., None, :]).reshape(*window, channels, -1)
+
+
+def _window(position: Index, spatial: Index, sizes: Index, strides: Index, padding: Any) -> Any:
+    """The pixels of one pooling window that lie inside the image, in row-major order."""
+    pixels = (_pixel(position, tap, strides, (1,) * len(sizes), padding) for tap in _indices(sizes))
+    return [pixel for pixel in pixels if all(0 <= at < n for at, n in zip(pixel, spatial))]
+
+
+def _pooled(index: Index, x: Any, window: Any) -> dict[Index, Any]:
+    pixels = _window(index[1:-1], x.shape[1:-1], **window)
+    return {pixel: x[(index[0], *pixel, index[-1])] for pixel in pixels}
+
+
+@_model
+def _max_pool(index: Index, x: Any, **window: Any) -> Any:
+    return _combined("max", _pooled(index, x, window).values())
+
+
+@_model
+def _average_pool(index: Index, x: Any, **window: Any) -> Any:
+    seen = _pooled(index, x, window)
+    return sum(seen.values()) / len(seen)
+
+
+@_model
+def _max_pool_gradient(index: Index, x: Any, pooled: Any, upstream: Any, **window: Any) -> Any:
+    places = [(index[0], *position, index[-1]) for position in _indices(pooled.shape[1:-1])]
+    seen = {at: _pooled(at, x, window) for at in places}
+    winners = {at: max(pixels, key=pixels.__getitem__) for at, pixels in seen.items()}
+    return sum(upstream[at] for at in places if winners[at] == index[1:-1])
+
+
+@_model
+def _average_pool_gradient(index: Index, upstream: Any, **window: Any) -> Any:
+    windows = {at: _window(at, **window) for at in _indices(upstream.shape[1:-1])}
+    return sum(
+        upstream[(index[0], *at, index[-1])] / len(pixels)
+        for at, pixels in windows.items()
+        if index[1:-1] in pixels
     )
 
 

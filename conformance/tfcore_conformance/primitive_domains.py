@@ -5,11 +5,13 @@ A domain gives `(operands, attrs)`, as a kernel receives them.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tfcore.graph import dtypes
+from tfcore.plugin import constant, pooling
 from tfcore.plugin.dtypes import FLOATS, INTEGERS
 from tfcore.plugin.reference import window_counts
 from tfcore_conformance import arrays
@@ -25,12 +27,13 @@ _BINARY = """add subtract multiply divide remainder power maximum minimum equal 
 DOMAINS: dict[str, Callable[[Drawer], Arguments]] = {}
 
 
-def _domain(function: Callable[[Drawer], Arguments]) -> None:
+def _domain(function: Callable[..., Arguments]) -> Callable[..., Arguments]:
     DOMAINS[function.__name__[1:]] = function
+    return function
 
 
 def _every_edge(draw: Drawer, extra: int) -> np.ndarray:
-    """All the edge values and then some random ones. A shrunk example keeps just one."""
+    """All the edge values and then some random ones."""
     dtype = draw.dtype.numpy
     edges = [arrays.edge_values(dtype), draw.tensor([extra])]
     if dtype in FLOATS:
@@ -38,9 +41,7 @@ def _every_edge(draw: Drawer, extra: int) -> np.ndarray:
         near_overflow, last_odd = math.log(limits.max) - 0.01, 1 / limits.eps + 1
         far = [limits.max, limits.tiny, near_overflow, last_odd, 0.5 - limits.eps / 4, math.pi, 1e9]
         edges.append(np.array(far + [-value for value in far], dtype))
-    values = np.concatenate(edges)
-    only = draw.integer(0, len(values) - 1)
-    return values if draw.integer(0, 255) else values[only : only + 1]
+    return np.concatenate(edges)
 
 
 def _unary(draw: Drawer) -> np.ndarray:
@@ -248,33 +249,75 @@ def _windows(draw: Drawer) -> Arguments:
     return [draw.tensor(shape)], {"sizes": sizes, **steps}
 
 
-def _convolution_operands(draw: Drawer) -> tuple[Any, Any, Any, dict[str, Any]]:
+def _convolution_operands(draw: Drawer, depthwise: bool) -> tuple[Any, Any, Any, dict[str, Any]]:
     """An image, filters and a gradient for their convolution."""
     shape, sizes, steps = _geometry(draw)
     padding = tuple((draw.integer(0, size), draw.integer(0, size)) for size in sizes)
     padded = tuple(size + sum(pair) for size, pair in zip(shape[1:-1], padding))
-    channels = _channels(draw)
-    result = (shape[0], *window_counts(padded, sizes, **steps), channels)
+    channels = draw.choice([1, 1, 2]) if depthwise else _channels(draw)
+    outputs = channels * shape[-1] if depthwise else channels
+    result = (shape[0], *window_counts(padded, sizes, **steps), outputs)
     x, filters, upstream = map(draw.moderate, (shape, (*sizes, shape[-1], channels), result))
     return x, filters, upstream, {**steps, "padding": padding}
 
 
 @_domain
-def _convolution(draw: Drawer) -> Arguments:
-    x, filters, _, geometry = _convolution_operands(draw)
+def _convolution(draw: Drawer, depthwise: bool = False) -> Arguments:
+    x, filters, _, geometry = _convolution_operands(draw, depthwise)
     return [x, filters], geometry
 
 
 @_domain
-def _convolution_filter_gradient(draw: Drawer) -> Arguments:
-    x, filters, upstream, geometry = _convolution_operands(draw)
+def _convolution_filter_gradient(draw: Drawer, depthwise: bool = False) -> Arguments:
+    x, filters, upstream, geometry = _convolution_operands(draw, depthwise)
     return [x, upstream], {"sizes": filters.shape[:-2], **geometry}
 
 
 @_domain
-def _convolution_input_gradient(draw: Drawer) -> Arguments:
-    x, filters, upstream, geometry = _convolution_operands(draw)
+def _convolution_input_gradient(draw: Drawer, depthwise: bool = False) -> Arguments:
+    x, filters, upstream, geometry = _convolution_operands(draw, depthwise)
     return [upstream, filters], {"spatial": x.shape[1:-1], **geometry}
+
+
+DOMAINS.update(
+    depthwise_convolution=partial(_convolution, depthwise=True),
+    depthwise_filter_gradient=partial(_convolution_filter_gradient, depthwise=True),
+    depthwise_input_gradient=partial(_convolution_input_gradient, depthwise=True),
+)
+
+
+def _pooling_operands(draw: Drawer) -> tuple[Any, Any, Any, dict[str, Any]]:
+    """An image with many ties, its pooled maxima and a gradient for those."""
+    shape, sizes, steps = _geometry(draw)
+    padding = tuple((draw.integer(0, size - 1), draw.integer(0, size - 1)) for size in sizes)
+    window = {"sizes": sizes, "strides": steps["strides"], "padding": padding}
+    x = draw.tensor(shape, dtypes.int8, low=-5, high=1).astype(draw.dtype.numpy)
+    pooled = pooling.max_pool(constant(x), **window).host()
+    return x, pooled, draw.moderate(pooled.shape), window
+
+
+@_domain
+def _max_pool(draw: Drawer) -> Arguments:
+    x, _, _, window = _pooling_operands(draw)
+    return [_terms(draw, x.shape, "max")], window
+
+
+@_domain
+def _max_pool_gradient(draw: Drawer) -> Arguments:
+    *operands, window = _pooling_operands(draw)
+    return operands, window
+
+
+@_domain
+def _average_pool(draw: Drawer) -> Arguments:
+    x, _, _, window = _pooling_operands(draw)
+    return [draw.moderate(x.shape)], window
+
+
+@_domain
+def _average_pool_gradient(draw: Drawer) -> Arguments:
+    x, _, upstream, window = _pooling_operands(draw)
+    return [upstream], {"spatial": x.shape[1:-1], **window}
 
 
 @_domain

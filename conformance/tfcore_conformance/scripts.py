@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,11 @@ class _TooLarge(Exception): ...
 
 class _Writer:
     def __init__(self) -> None:
-        self.imports = {f"from {__name__} import reproduce"}
+        self.imports: set[str] = set()
+        self.names: dict[str, set[str]] = defaultdict(set)
 
     def name_of(self, item: Any) -> str:
-        self.imports.add(f"from {item.__module__} import {item.__name__}")
+        self.names[item.__module__].add(item.__name__)
         return item.__name__
 
     def source(self, value: Any, separator: str = ", ") -> str:
@@ -74,8 +76,7 @@ class _Writer:
     def _dtype(self, dtype: np.dtype) -> str:
         self.imports.add("import numpy as np")
         if dtype == BFLOAT16:
-            self.imports.add("from ml_dtypes import bfloat16")
-            return "bfloat16"
+            return self.name_of(dtype.type)
         return repr(dtype.name)
 
     def _array(self, array: np.ndarray) -> str:
@@ -114,6 +115,7 @@ def script_for(title: str, found: Counterexample, subject: Subject) -> str:
         writer = _Writer()
         case = f"{writer.name_of(redraw)}({title!r}, {writer.source(found.slot)}, {found.choices})"
     oracle = f", oracle={subject.oracle.python!r}" if subject.oracle else ""
-    call = f"reproduce({title!r}, case, {subject.backend!r}, {found.slot.way!r}{oracle})"
-    imports = sorted(writer.imports, key=lambda line: (line.startswith("from"), line))
-    return "\n".join([*imports, "", f"case = {case}", call, ""])
+    arguments = f"{title!r}, case, {subject.backend!r}, {found.slot.way!r}{oracle}"
+    call = f"{writer.name_of(reproduce)}({arguments})"
+    froms = [f"from {at} import {', '.join(sorted(names))}" for at, names in writer.names.items()]
+    return "\n".join([*sorted(writer.imports), *sorted(froms), "", f"case = {case}", call, ""])

@@ -7,7 +7,7 @@ would never get past. So the sweep feeds it seeded random bytes, and it takes ov
 import random
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import hypothesis
@@ -84,7 +84,19 @@ class Search:
             if self._smallest is None:
                 raise
         self._database.data.clear()
-        return self._smallest
+        found = self._smallest
+        while found and found.case and self._most_shrinks and (part := self._failing_part(found)):
+            found = part
+        return found
+
+    def _failing_part(self, found: Counterexample) -> Counterexample | None:
+        for case in self.check.parts(found.case):
+            try:
+                self.check.judge(case, self.subject, found.slot.way)
+            except Exception as error:
+                if type(error) is type(found.error):
+                    return replace(found, case=case, error=error)
+        return None
 
     def _property(self, phases: list[Phase], examples: int = 100) -> Any:
         @hypothesis.settings(

@@ -50,6 +50,10 @@ class _Variable(lowering.Ref):
     def shape(self) -> tuple[int, ...]:
         return self._value.shape
 
+    @property
+    def declared_shape(self) -> tuple[int, ...]:
+        return self._value.shape
+
     def read(self) -> Value:
         return self._value
 

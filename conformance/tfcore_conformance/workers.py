@@ -3,7 +3,7 @@
 import multiprocessing
 import queue
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 
@@ -12,6 +12,7 @@ from tfcore_conformance.oracle import Oracle
 from tfcore_conformance.running import Failure, Profile, Result, run_check
 from tfcore_conformance.subject import Subject
 
+_QUIET_SECONDS = 30
 # A process keeps its TensorFlow, which ends when its input is closed.
 _oracle = cache(Oracle)
 
@@ -48,8 +49,15 @@ def run_in_processes(
 
     dispatch = ThreadPoolExecutor(jobs)
     try:
-        for future in as_completed([dispatch.submit(run, title) for title in titles]):
-            yield future.result()
+        pending = {dispatch.submit(run, title): title for title in titles}
+        while pending:
+            done = wait(pending, _QUIET_SECONDS, FIRST_COMPLETED).done
+            if not done:
+                running = [title for future, title in pending.items() if future.running()]
+                print("Still running:", *running, flush=True)
+            for future in done:
+                del pending[future]
+                yield future.result()
     finally:
         dispatch.shutdown(cancel_futures=True)
         while not idle.empty():

@@ -19,6 +19,7 @@ from tfcore.plugin import (
 
 _default_name: str | None = None
 _registered: dict[str, object] = {}
+_managers: dict[str, pluggy.PluginManager] = {}
 _reported: set[str] = set()
 
 
@@ -64,13 +65,20 @@ def _import_plugin(name: str) -> object:
     return next(iter(found.values())).load()
 
 
+def _plugin_manager(name: str) -> pluggy.PluginManager:
+    """Each backend has one to itself, so that it cannot answer for another."""
+    plugin = _import_plugin(name)
+    if name not in _managers or _managers[name].get_plugin(name) is not plugin:
+        plugins = pluggy.PluginManager("tfcore")
+        plugins.add_hookspecs(hooks)
+        plugins.register(plugin, name)
+        plugins.check_pending()
+        _managers[name] = plugins
+    return _managers[name]
+
+
 def load_backend(name: str) -> Backend:
-    # Each backend has a plugin manager to itself, so that it cannot answer for another.
-    plugins = pluggy.PluginManager("tfcore")
-    plugins.add_hookspecs(hooks)
-    plugins.register(_import_plugin(name), name)
-    plugins.check_pending()
-    backend: Backend | None = plugins.hook.tfcore_backend()
+    backend: Backend | None = _plugin_manager(name).hook.tfcore_backend()
     if backend is None:
         raise BackendUnavailableError("it does not implement the hook tfcore_backend")
     if backend.interface_version != INTERFACE_VERSION:

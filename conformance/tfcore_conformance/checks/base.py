@@ -35,6 +35,10 @@ class Check(ABC):
     def judge(self, case: Any, subject: Subject, way: str) -> None:
         """Raise a Disagreement unless the property holds."""
 
+    def parts(self, case: Any) -> Iterable[Any]:
+        """Smaller cases cut out of this one, for when its choices will shrink no further."""
+        return ()
+
     def pinned(self, gap: Gap) -> Any:
         """The case that a declared gap pins, for a check that `can_have_gaps`."""
         raise NotImplementedError

@@ -12,14 +12,13 @@ from tfcore_conformance import arrays
 from tfcore_conformance.checks.base import Check
 from tfcore_conformance.comparing import check_owned, check_unchanged, compare
 from tfcore_conformance.drawing import Drawer, Scale, Slot
-from tfcore_conformance.graph_steps import STEPS, WRITES
+from tfcore_conformance.graph_steps import MOST_ELEMENTS, STEPS, WRITES
 from tfcore_conformance.subject import REFERENCE, Subject
 from tfcore_conformance.verdicts import Unsuitable
 
 _RUNS = 2
 # Sums and products of operands up to this size stay exact in float32.
 _LARGEST_OPERAND = 100
-_MOST_ELEMENTS = 300_000
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class _Grower:
         self.model.add(node)
         self.nodes.append(node)
         at, value = len(self.model.values) - 1, self.model.values[-1]
-        if value.size > _MOST_ELEMENTS:
+        if value.size > MOST_ELEMENTS:
             raise Unsuitable
         if node.step not in WRITES and np.abs(value).max() > 12:
             self._add(Node("wrap", (at,)))
@@ -118,18 +117,11 @@ class _Grower:
             return
         if step.partner:
             fitting = [at for at in self.pool if step.partner(shape, self._shape(at))]
-            size = self.model.values[first].size
-            fitting = [at for at in fitting if at == first or self._stays_small(size, at)]
             if not fitting:
                 return
             operands.append(self._pick(fitting))
         after = (self._pick(self.pool),) if draw.integer(0, 5) == 5 else ()
         self._add(Node(name, tuple(operands), step.arguments(draw, shape), after))
-
-    def _stays_small(self, size: int, other: int) -> bool:
-        """Two long vectors may broadcast to a vast matrix."""
-        value = self.model.values[other]
-        return size * value.size <= 30 * _MOST_ELEMENTS or min(value.shape, default=1) > 1
 
     def _write(self, variable: int) -> None:
         name, shape = self.draw.choice(list(WRITES)), self._shape(variable)
@@ -211,7 +203,8 @@ def _run(case: GraphCase, subject: Subject, way: str) -> list[np.ndarray]:
             fed += feeds
         fetched += session.run(variables)
     results = list(map(np.asarray, fetched))
-    check_owned(results, fed)
+    # A variable and the last write to it are one value, which may be fetched as one array.
+    check_owned(list({id(array): array for array in results}.values()), fed)
     return results
 
 

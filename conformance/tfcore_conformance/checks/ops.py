@@ -1,5 +1,6 @@
 """Every op over its domain: the backend against the reference, and that against other judges."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -9,8 +10,9 @@ from tfcore.graph import dtypes, static
 from tfcore.graph.errors import OpError
 from tfcore.graph.folding import static_contents
 from tfcore.graph.opdef import Op
+from tfcore.ops.families import Binary, Unary
 from tfcore.plugin import Gap
-from tfcore_conformance import op_cases
+from tfcore_conformance import arrays, op_cases
 from tfcore_conformance.checks.base import Check, in_rotating_ways
 from tfcore_conformance.comparing import compare
 from tfcore_conformance.drawing import Drawer, Scale, Slot
@@ -55,6 +57,10 @@ class OpTypeCheck(Check):
         if draw.spoils_indices and not draw.has_spoiled_indices:
             raise Unsuitable
         return _spoil_shapes(case, draw) if draw.slot.variant == "bad shapes" else case
+
+    def parts(self, case: OpCase) -> Iterator[OpCase]:
+        if isinstance(case.op, (Unary, Binary)) and not case.spoiled:
+            yield from map(case.fully_known().with_arrays, arrays.halves(case.arrays))
 
 
 def _spoil_shapes(case: OpCase, draw: Drawer) -> OpCase:

@@ -1,6 +1,6 @@
 """Every primitive on every dtype: the backend against the reference, and that against Python."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,18 @@ from tfcore.compiler.binding import Target
 from tfcore.compiler.rewriting import copy_of
 from tfcore.graph.domain import EXACT, ROUNDED, SUMMED, Tolerance
 from tfcore.graph.dtypes import DType, as_dtype
-from tfcore.plugin import PRIMITIVES, Device, Gap, HostDevice, Program, Value, composites, dtypes
+from tfcore.plugin import (
+    PRIMITIVES,
+    Device,
+    Gap,
+    HostDevice,
+    Program,
+    Value,
+    composites,
+    depthwise,
+    dtypes,
+    pooling,
+)
 from tfcore.plugin import primitives as prim
 from tfcore.plugin.values import program_input
 from tfcore_conformance import arrays, models
@@ -23,8 +34,10 @@ from tfcore_conformance.primitive_domains import DOMAINS
 from tfcore_conformance.subject import WAYS, Subject
 from tfcore_conformance.verdicts import Skipped, Unsuitable
 
-_MOST_MODELLED_ELEMENTS = 3000
-_CONVOLUTIONS = ["convolution", "convolution_filter_gradient", "convolution_input_gradient"]
+_MOST_MODELLED_ELEMENTS = 2000
+# The models of primitives on images visit many windows for each element.
+_MOST_MODELLED_PIXELS = 150
+_SUMS = ("matmul", "convolution", "depthwise", "average_pool", "max_pool_gradient")
 _KINDS = {
     "reduce": ["max", "sum", "min", "prod"],
     "scatter": ["sum", "replace", "max", "min", "prod"],
@@ -36,6 +49,9 @@ _BUILDERS: dict[str, Callable[..., Value]] = {
     "complex": prim.make_complex,
     "pad": lambda x, fill, widths: prim.pad(x, widths, fill),
     "concatenate": lambda *pieces, axis: prim.concatenate(pieces, axis),
+    "depthwise_convolution": depthwise.convolution,
+    "depthwise_filter_gradient": depthwise.convolution_filter_gradient,
+    "depthwise_input_gradient": depthwise.convolution_input_gradient,
 }
 _FUNCTIONS = {"power", "exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "sigmoid"}
 _COMPLEX_FUNCTION = Tolerance(64, "made from real functions, whose errors add up", floor=1)
@@ -78,7 +94,7 @@ class PrimitiveCheck(Check):
             ]
         if self.name in _KINDS:
             return _in_both_ways(often) + in_rotating_ways(once, turn)
-        return _in_both_ways(often * 2 + once)
+        return _in_both_ways(often + often[:2]) + in_rotating_ways(once, turn)
 
     def _converts(self, source: DType, target: DType) -> bool:
         """Whether a kernel is ever asked for this, and not for two conversions in turn."""
@@ -95,12 +111,15 @@ class PrimitiveCheck(Check):
             raise Unsuitable
         return case
 
+    def parts(self, case: PrimitiveCase) -> Iterator[PrimitiveCase]:
+        if self.primitive.kind == "elementwise":
+            yield from (replace(case, inputs=half) for half in arrays.halves(case.inputs))
+
     def pinned(self, gap: Gap) -> PrimitiveCase:
         return PrimitiveCase([np.asarray(array) for array in gap.inputs], dict(gap.attrs))
 
     def _program(self, case: PrimitiveCase) -> Program:
-        name = self.name
-        builder = _BUILDERS.get(name) or getattr(prim, name, None) or getattr(composites, name)
+        builder = (vars(pooling) | vars(composites) | vars(prim) | _BUILDERS)[self.name]
         inputs = [program_input(array.shape, array.dtype) for array in case.inputs]
         return Program(inputs, [builder(*inputs, **case.attrs)])
 
@@ -108,7 +127,7 @@ class PrimitiveCheck(Check):
         program = self._program(case)
         reference = partial(_run, program, HostDevice(), "direct")
         # A second call, on other data, shows whether the first left anything behind.
-        others = [np.flip(array) for array in case.inputs]
+        others = [array[::-1] if array.ndim else array for array in case.inputs]
         calls = [list(case.inputs), others]
         with subject.device() as device:
             if not {value.dtype for value in program.values} <= device.dtypes:
@@ -118,7 +137,8 @@ class PrimitiveCheck(Check):
         for inputs, got, wanted in zip(calls, found, expected):
             self._compare("the result", replace(case, inputs=inputs), got, wanted, reference)
         (result,) = program.outputs
-        if result.size + sum(array.size for array in case.inputs) <= _MOST_MODELLED_ELEMENTS:
+        most = _MOST_MODELLED_PIXELS if "strides" in case.attrs else _MOST_MODELLED_ELEMENTS
+        if max(result.size, *(array.size for array in case.inputs), 0) <= most:
             modelled = models.evaluate(self.name, result.shape, result.dtype, calls[0], case.attrs)
             what = "judged by plain Python, the reference's result"
             self._compare(what, case, expected[0], modelled, reference)
@@ -128,6 +148,8 @@ class PrimitiveCheck(Check):
     ) -> None:
         def magnitude() -> np.ndarray:
             sizes = [np.abs(x).astype(x.dtype) if is_inexact(x) else x for x in case.inputs]
+            if self.name == "max_pool_gradient":
+                sizes[:2] = case.inputs[:2]
             return np.abs(reference([sizes])[0])
 
         tolerance = self._tolerance(case, expected.dtype)
@@ -146,7 +168,7 @@ class PrimitiveCheck(Check):
         )
 
     def _tolerance(self, case: PrimitiveCase, dtype: np.dtype) -> Tolerance:
-        if self.name in ("matmul", *_CONVOLUTIONS) or case.attrs.get("kind") in ("sum", "prod"):
+        if self.name.startswith(_SUMS) or case.attrs.get("kind") in ("sum", "prod"):
             return SUMMED
         if self.name in _FUNCTIONS:
             return _COMPLEX_FUNCTION if dtype in dtypes.COMPLEX else ROUNDED
