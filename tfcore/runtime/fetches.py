@@ -74,6 +74,6 @@ def picker_for(leaf: Any, graph: Graph, tensors: list[Tensor], targets: list[Ope
 
     def pick(arrays: list[Any]) -> np.ndarray:
         array = arrays[position]
-        return array if array.shape else array[()]
+        return np.ascontiguousarray(array) if array.shape else array[()]
 
     return pick

@@ -1,0 +1,168 @@
+"""The generated code on other processors, its accuracy, and its threads."""
+
+import multiprocessing
+import platform
+import threading
+
+import numpy as np
+import pytest
+
+import tfcore as tf
+from random_programs import random_program
+from tfcore.compiler import pipeline
+from tfcore.compiler.binding import Target
+from tfcore.compiler.fusion import schedule
+from tfcore.plugin import DeviceOptions, Program, dtypes
+from tfcore.plugin import primitives as prim
+from tfcore.plugin.values import program_input
+from tfcore.runtime.backends import open_backend
+from tfcore_llvm import driver, executable, jit, pool
+from tfcore_llvm.kernel import Machine
+
+NEON = Machine("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon", 16, 32)
+FUNCTIONS = ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos"]
+
+
+def target_on(backend="llvm", threads=0):
+    (device,) = open_backend(backend, DeviceOptions(threads=threads)).manager.devices
+    return Target(device, True, lambda value: None)
+
+
+def every_function(dtype, size=1000):
+    x = program_input((size,), np.dtype(dtype))
+    return Program([x], [getattr(prim, name)(x) for name in FUNCTIONS])
+
+
+@pytest.fixture(params=[(64, 32), (32, 16), (16, 32)], ids=["avx512", "avx2", "neon"])
+def vector_shape(request, monkeypatch):
+    """This processor, with another's vector width and register count. LLVM splits wide vectors."""
+    vector_bytes, registers = request.param
+    machine = jit.host_machine()._replace(vector_bytes=vector_bytes, vector_registers=registers)
+    if platform.machine() == "x86_64" and vector_bytes == 32 and "+avx2" in machine.features:
+        machine = machine._replace(cpu="haswell", features="+avx2,+fma")
+    monkeypatch.setattr(jit, "host_machine", lambda: machine)
+
+
+def test_programs_agree_at_every_vector_width(vector_shape):
+    for seed in range(1000, 1030):
+        program, arrays = random_program(seed)
+        expected, got = (
+            build(program, target_on())([array.copy() for array in arrays])
+            for build in (pipeline.direct, pipeline.compiled)
+        )
+        for first, second in zip(got, expected):
+            np.testing.assert_array_equal(first, second, err_msg=f"seed {seed}")
+
+
+def test_every_kind_of_kernel_compiles_for_arm64():
+    programs = [every_function(dtype) for dtype in dtypes.FLOATS]
+    programs += [random_program(seed)[0] for seed in range(12)]
+    steps = [step for program in programs for step in schedule(program, target_on()).steps]
+    requests = list(filter(None, map(executable._request, steps)))
+    assert len({render for render, _ in requests}) == 3
+    functions = [render(what, NEON).function for render, what in requests]
+    functions += [driver.render_run(NEON), driver.render_worker(NEON)]
+    module, target = jit.optimised_module(functions, NEON)
+    assembly = target.emit_assembly(module)
+    assert "fmla" in assembly
+    assert "FPCR" in assembly
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_vector_functions_are_within_three_ulps(dtype):
+    random = np.random.default_rng(0)
+    magnitudes = np.concatenate(
+        [10 ** random.uniform(-30, 30, 9_000), random.uniform(0, 90, 40_000)]
+    )
+    special = [0.0, np.inf, np.nan, 1.0, 88.7, 709.7, np.pi, np.pi / 2, np.finfo(dtype).max]
+    x = np.concatenate([magnitudes, special, -magnitudes, np.negative(special)]).astype(dtype)
+    results = pipeline.compiled(every_function(dtype, x.size), target_on())([x])
+    for name, got in zip(FUNCTIONS, results):
+        with np.errstate(all="ignore"):
+            exact = getattr(np, name)(x.astype(np.longdouble)).astype(dtype)
+        info = np.finfo(dtype)
+        np.testing.assert_allclose(got, exact, rtol=3 * info.eps, atol=info.tiny, err_msg=name)
+        zeros = (x == 0) & (exact == 0)
+        assert np.array_equal(np.signbit(got[zeros]), np.signbit(exact[zeros])), name
+
+
+def wide_product():
+    a, b = (program_input(shape, np.dtype(np.float32)) for shape in [(301, 700), (700, 203)])
+    product = prim.tanh(prim.matmul(a, b) * 0.05)
+    arrays = [np.random.default_rng(0).standard_normal(x.shape, np.float32) for x in (a, b)]
+    return Program([a, b], [product, prim.reduce(product, "sum")]), arrays
+
+
+@pytest.mark.parametrize("threads", [2, 3, 7])
+def test_results_do_not_depend_on_the_number_of_threads(threads, monkeypatch):
+    monkeypatch.setattr(pool, "usable_cores", lambda: threads)
+    program, arrays = wide_product()
+    alone, shared = (pipeline.compiled(program, target_on(threads=n)) for n in (1, threads))
+    expected = alone(arrays)
+    np.testing.assert_allclose(expected[0], np.tanh(arrays[0] @ arrays[1] * 0.05), atol=1e-5)
+    for _ in range(20):
+        for got, wanted in zip(shared(arrays), expected):
+            np.testing.assert_array_equal(got, wanted)
+
+
+def test_sessions_in_several_threads_share_the_pool():
+    program, arrays = wide_product()
+    runs = [pipeline.compiled(program, target_on()) for _ in range(4)]
+    totals = []
+    workers = [
+        threading.Thread(target=lambda run=run: totals.extend(run(arrays)[1] for _ in range(10)))
+        for run in runs
+    ]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    assert totals == [runs[0](arrays)[1]] * 40
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_runs_old_programs_and_new_ones():
+    program, arrays = wide_product()
+    inherited = pipeline.compiled(program, target_on())
+    expected = inherited(arrays)[1]
+
+    def child():
+        assert (
+            inherited(arrays)[1] == pipeline.compiled(program, target_on())(arrays)[1] == expected
+        )
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+
+
+def test_subnormals_are_flushed_only_inside_generated_code():
+    x = tf.placeholder(tf.float32, [])
+    assert tf.Session(backend="llvm", mode="compiled").run(x * 1e-10, {x: 1e-30}) == 0
+    assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+def test_feeds_of_any_layout_are_read_correctly_and_left_alone():
+    x = tf.placeholder(tf.float32, [None, 3])
+    session, doubled = tf.Session(backend="llvm", mode="compiled"), x * 2
+    plain = np.arange(12, dtype=np.float32).reshape(4, 3)
+    unaligned = np.frombuffer(b"\0" + plain.tobytes(), np.float32, offset=1).reshape(4, 3)
+    layouts = [np.asfortranarray(plain), plain[::-1], plain.astype(">f4"), unaligned, plain[:0]]
+    for fed in [plain, *layouts, np.broadcast_to(plain[0], (4, 3))]:
+        before = fed.copy()
+        np.testing.assert_array_equal(session.run(doubled, {x: fed}), before * 2)
+        np.testing.assert_array_equal(fed, before)
+
+
+def test_a_step_is_compiled_once_it_repeats(monkeypatch):
+    compiled, compile_program = [], pipeline.compiled
+    monkeypatch.setattr(pipeline, "compiled", lambda *a: compiled.append(a) or compile_program(*a))
+    x = tf.placeholder(tf.float32, [None])
+    session, result = tf.Session(backend="llvm", mode="auto"), x * x + 1
+    for size in range(300):
+        session.run(result, {x: np.ones(size)})
+    assert not compiled
+    for _ in range(30):
+        assert session.run(result, {x: [3.0]}) == [10.0]
+    assert len(compiled) == 1
