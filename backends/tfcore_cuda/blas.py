@@ -7,6 +7,7 @@ that the whole process shares.
 import ctypes
 from ctypes import c_int, c_int64, c_size_t, c_void_p
 from functools import cache
+from typing import Any
 
 import numpy as np
 from cuda.pathfinder import load_nvidia_dynamic_lib
@@ -24,12 +25,13 @@ _ONE_AND_ZERO = {code: np.array([1, 0], code) for code in _CODES}
 @cache
 def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
-    matrices = [c_void_p, c_int, c_int64, c_int64]
-    library.cublasGemmStridedBatchedEx_64.argtypes = [
+    matrices: list[Any] = [c_void_p, c_int, c_int64, c_int64]
+    arguments: list[Any] = [
         *(c_void_p, c_int, c_int, c_int64, c_int64, c_int64),
         *(c_void_p, *matrices, *matrices, c_void_p, *matrices),
         *(c_int64, c_int, c_int),
     ]
+    library.cublasGemmStridedBatchedEx_64.argtypes = arguments
     library.cublasSetStream_v2.argtypes = [c_void_p, c_void_p]
     library.cublasSetWorkspace_v2.argtypes = [c_void_p, c_void_p, c_size_t]
     return library

@@ -6,7 +6,7 @@ from tfcore.plugin import Executable, Value, dtypes
 from tfcore.plugin.schedule import Schedule, View
 from tfcore_cuda.executable import LoadedSchedule, matrices_of
 from tfcore_cuda.launches import parts_to_cover
-from tfcore_cuda.regions import WARP
+from tfcore_cuda.regions import columns_per_block
 from tfcore_cuda.scalars import RARE_FUNCTIONS
 
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ class CudaGenerator:
     def partial_results(self, reduction: Value) -> int:
         (x,), last = reduction.inputs, max(reduction.attrs["axes"])
         along_rows = set(x.shape[last + 1 :]) <= {1}
-        blocks = reduction.size if along_rows else parts_to_cover(reduction.size, WARP)
+        results = reduction.size
+        blocks = results if along_rows else parts_to_cover(results, columns_per_block(results))
         return min(_ENOUGH_BLOCKS, x.size // _TERMS_PER_BLOCK) // blocks
 
     def can_fuse(self, value: Value) -> bool:

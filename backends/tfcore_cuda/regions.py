@@ -34,7 +34,8 @@ class _Renderer:
                 self.bases.setdefault(step.buffer, (step.at.offset, step.dtype))
         for store in nest.stores:
             self.bases.setdefault(store.buffer, (store.at.offset, nest.body[store.source].dtype))
-        farthest = max(self._reach(x.at) for x in (*nest.body, *nest.stores) if x.at)
+        indices = [step.at for step in nest.body if step.at] + [x.at for x in nest.stores]
+        farthest = max(map(self._reach, indices))
         self.width = 32 if max(farthest, math.prod(nest.extents)) < 2**30 else 64
 
     def _reach(self, at: Affine) -> int:
@@ -101,7 +102,7 @@ class _Renderer:
         # Neighbouring threads take neighbouring elements, whether or not those share a total.
         along_rows = len(nest.extents) - 1 in nest.reduced
         lanes = _team_size(results, terms, along_rows)
-        teams = max(THREADS // lanes, 1 if along_rows else min(WARP, power_of_two_from(results)))
+        teams = max(THREADS // lanes, 1 if along_rows else columns_per_block(results))
         team, lane = (f"/ {lanes}", f"% {lanes}") if along_rows else (f"% {teams}", f"/ {teams}")
         dtypes = [self._total_dtype(store, parts_to_cover(terms, lanes)) for store in nest.stores]
         totals = list(enumerate(zip(nest.stores, dtypes)))
@@ -132,13 +133,18 @@ class _Renderer:
         return np.dtype(np.float64) if is_long else dtype
 
 
+def columns_per_block(results: int) -> int:
+    """Of totals that lie side by side. Eight fill one read of memory, and leave more blocks."""
+    return WARP if results >= 4096 else min(8, power_of_two_from(results))
+
+
 def _team_size(results: int, terms: int, along_rows: bool) -> int:
     """How many threads share the terms of one total."""
     wanted = power_of_two_from(parts_to_cover(_ENOUGH_THREADS, results))
     useful = power_of_two_from(parts_to_cover(terms, 4))
     if along_rows:
         return min(max(wanted, WARP), useful, _MOST_THREADS)
-    return min(wanted, useful, _MOST_THREADS // min(WARP, power_of_two_from(results)))
+    return min(wanted, useful, _MOST_THREADS // columns_per_block(results))
 
 
 def _identity(store: Store, dtype: np.dtype) -> str:
@@ -155,7 +161,7 @@ def _join_lanes(store: Store, total: str, dtype: np.dtype, lanes: int, spacing: 
     kind = type_of(dtype)
     return [
         f"for (u32 half = {lanes // 2}; half > 0; half /= 2) {{",
-        f"if (lane >= half && lane < 2 * half) memcpy(board + threadIdx.x, &{total}, sizeof {total});",
+        f"if (lane >= half) memcpy(board + threadIdx.x, &{total}, sizeof {total});",
         "__syncthreads();",
         f"if (lane < half) {{ {kind} other = bits<{kind}>(board[threadIdx.x + half * {spacing}]);",
         _combine(store, total, "other", dtype),

@@ -57,8 +57,8 @@ def _by_parts(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _add_arithmetic(kernels: Kernels) -> None:
-    for name, function in [("add", torch.add), ("subtract", torch.sub), ("negate", torch.neg)]:
-        kernels.add(name, _by_parts(function), COMPLEX)
+    for name in ("add", "subtract", "negate"):
+        kernels.add(name, _by_parts(getattr(torch, _RENAMED.get(name, name))), COMPLEX)
 
     def safe_divisor(y: Tensor) -> Tensor:
         """A CPU traps on a divisor of 0, and on the lowest integer over -1."""

@@ -152,8 +152,14 @@ class Partition:
         described = Buffer("temporary", operand.base.shape, operand.base.dtype)
         is_whole = operand.base is without_reshapes(value)
         if not (is_whole or self._generator.accepts(call, position, operand.view(described))):
-            raise MustStoreError(value)
+            raise MustStoreError(self._best_copied(value))
         return operand
+
+    def _best_copied(self, view: Value) -> Value:
+        """Under a transpose, a copy reads along rows and may serve other calls too."""
+        inner = without_reshapes(view.inputs[0])
+        is_new_view = inner.primitive.kind == "view" and inner not in self.stored
+        return inner if view.primitive is prim.TRANSPOSE and is_new_view else view
 
 
 def _merged(runs: list[Run]) -> tuple[Run, ...]:
