@@ -67,7 +67,7 @@ class _LayerCounts(Counter[str]):
     """How many unnamed layers of each kind one graph has."""
 
 
-def _snake_case(class_name: str) -> str:
+def snake_case(class_name: str) -> str:
     name = _WORD_START.sub("_", class_name).lower()
     return f"private{name}" if name.startswith("_") else name
 
@@ -104,10 +104,10 @@ class Layer:
         self._updates: list[Any] = []
         self._losses: list[Any] = []
         self._base_name: str = name.name if isinstance(name, VariableScope) else name
-        self._base_name = self._base_name or _snake_case(type(self).__name__)
+        self._base_name = self._base_name or snake_case(type(self).__name__)
         self._name = name
         if not name or isinstance(name, VariableScope):
-            kind = _snake_case(type(self).__name__)
+            kind = snake_case(type(self).__name__)
             counts = get_default_graph().companion(_LayerCounts)
             counts[kind] += 1
             self._name = f"{kind}_{counts[kind]}"
@@ -179,8 +179,9 @@ class Layer:
     def build(self, input_shape: Any) -> None:
         self.built = True
 
-    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        return inputs
+    def call(self, *args: Any, **kwargs: Any) -> Any:
+        """A subclass chooses its own arguments, of which the inputs come first."""
+        return args[0]
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         """Found by calling a copy of the layer in a graph that is then thrown away."""

@@ -4,45 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfcore.api import initializers
+from tfcore.api.layers import keras
 from tfcore.api.nn import layers
-from tfcore.ops import activations, arithmetic, elementary, reductions
-
-_DEFAULT_PENALTY = 0.01
-_DEFAULT_SPREAD = 0.05
-
-
-class RandomNormal(initializers.RandomNormal):
-    def __init__(
-        self,
-        mean: Any = 0.0,
-        stddev: Any = _DEFAULT_SPREAD,
-        seed: Any = None,
-        dtype: Any = "float32",
-    ) -> None:
-        super().__init__(mean, stddev, seed, dtype)
-
-
-class TruncatedNormal(initializers.TruncatedNormal):
-    def __init__(
-        self,
-        mean: Any = 0.0,
-        stddev: Any = _DEFAULT_SPREAD,
-        seed: Any = None,
-        dtype: Any = "float32",
-    ) -> None:
-        super().__init__(mean, stddev, seed, dtype)
-
-
-class RandomUniform(initializers.RandomUniform):
-    def __init__(
-        self,
-        minval: Any = -_DEFAULT_SPREAD,
-        maxval: Any = _DEFAULT_SPREAD,
-        seed: Any = None,
-        dtype: Any = "float32",
-    ) -> None:
-        super().__init__(minval, maxval, seed, dtype)
-
+from tfcore.ops import activations, arithmetic, elementary
 
 _INITIALIZERS: Mapping[str, Any] = {
     spelling: make
@@ -50,9 +14,9 @@ _INITIALIZERS: Mapping[str, Any] = {
         "zeros zero Zeros": initializers.Zeros,
         "ones one Ones": initializers.Ones,
         "constant Constant": initializers.Constant,
-        "normal random_normal RandomNormal": RandomNormal,
-        "uniform random_uniform RandomUniform": RandomUniform,
-        "truncated_normal TruncatedNormal": TruncatedNormal,
+        "normal random_normal RandomNormal": keras.RandomNormal,
+        "uniform random_uniform RandomUniform": keras.RandomUniform,
+        "truncated_normal TruncatedNormal": keras.TruncatedNormal,
         "VarianceScaling": initializers.VarianceScaling,
         "orthogonal Orthogonal": initializers.Orthogonal,
         "identity Identity": initializers.Identity,
@@ -78,11 +42,7 @@ _ACTIVATIONS: Mapping[str, Any] = {
     "softsign": activations.softsign,
     "tanh": elementary.tanh,
 }
-_REGULARIZERS: Mapping[str, Any] = {
-    "l1": lambda x: _DEFAULT_PENALTY * reductions.reduce_sum(elementary.abs(x)),
-    "l2": lambda x: _DEFAULT_PENALTY * reductions.reduce_sum(arithmetic.square(x)),
-    "l1_l2": lambda x: _REGULARIZERS["l1"](x) + _REGULARIZERS["l2"](x),
-}
+_REGULARIZERS: Mapping[str, Any] = {"l1": keras.l1(), "l2": keras.l2(), "l1_l2": keras.l1_l2()}
 
 
 def _find(identifier: Any, table: Mapping[str, Any], kind: str) -> Any:

@@ -99,6 +99,11 @@ def _noise_shape(x: Tensor, wanted: Any) -> Any:
     return [shaping.shape(x)[at] if size is None else size for at, size in enumerate(sizes)]
 
 
+def check_dropout_rate(rate: Any) -> None:
+    if isinstance(rate, numbers.Real) and not 0 <= float(rate) < 1:
+        raise ValueError(f"rate (1 - keep_prob) must be in the range [0, 1), got {rate}.")
+
+
 def dropout(
     x: Any,
     keep_prob: Any = None,
@@ -116,11 +121,9 @@ def dropout(
         x = convert_to_tensor(x, name="x")
         if not x.dtype.is_floating:
             raise ValueError(f"dropout scales x, so it must be a float tensor, not {x.dtype.name}.")
-        if isinstance(rate, numbers.Real):
-            if not 0 <= float(rate) < 1:
-                raise ValueError(f"rate (1 - keep_prob) must be in the range [0, 1), got {rate}.")
-            if rate == 0:
-                return x
+        check_dropout_rate(rate)
+        if isinstance(rate, numbers.Real) and rate == 0:
+            return x
         rate = convert_to_tensor(rate, x.dtype, "rate")
         rate.shape.assert_has_rank(0)
         noise = random.random_uniform(_noise_shape(x, noise_shape), seed=seed, dtype=x.dtype)

@@ -13,7 +13,7 @@ from tfcore.ops.reductions import reduce_mean, reduce_prod, reduce_sum
 from tfcore.ops.windowing import laid_out, parts
 
 # TensorFlow raises smaller ones to this, for the sake of cuDNN.
-_SMALLEST_EPSILON = 1.001e-5
+SMALLEST_EPSILON = 1.001e-5
 
 
 def _widened(x: Tensor) -> Tensor:
@@ -165,7 +165,7 @@ def fused_batch_norm(
             reported = variance
         # No gradient reaches statistics that were given, nor comes from those that are reported.
         used = [item if is_training else basic.stop_gradient(item) for item in (mean, variance)]
-        spread = per_channel(used[1]) + max(epsilon, _SMALLEST_EPSILON)
+        spread = per_channel(used[1]) + max(epsilon, SMALLEST_EPSILON)
         factor = elementary.rsqrt(spread) * per_channel(scale)
         y = (wide - per_channel(used[0])) * factor + per_channel(offset)
         y = basic.identity(casting.cast(y, x.dtype.base_dtype), name)
