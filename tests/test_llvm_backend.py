@@ -3,6 +3,7 @@
 import multiprocessing
 import platform
 import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -166,3 +167,26 @@ def test_a_step_is_compiled_once_it_repeats(monkeypatch):
     for _ in range(30):
         assert session.run(result, {x: [3.0]}) == [10.0]
     assert len(compiled) == 1
+
+
+def test_a_large_convolution_is_never_unfolded_in_memory():
+    images = tf.placeholder(tf.float32, [None, 28, 28, 16])
+    total = tf.reduce_sum(tf.nn.conv2d(images, tf.ones([5, 5, 16, 1]), [1] * 4, "VALID"))
+    fed = np.ones((500, 28, 28, 16), np.float32)
+    tracemalloc.start()
+    try:
+        assert (
+            tf.Session(backend="llvm", mode="auto").run(total, {images: fed}) == 500 * 24**2 * 400
+        )
+        assert tracemalloc.get_traced_memory()[1] < fed.nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_string_op_does_not_keep_the_rest_from_being_generated(monkeypatch):
+    loaded, load = [], executable.load
+    monkeypatch.setattr(executable, "load", lambda *a: loaded.append(a) or load(*a))
+    x, text = tf.placeholder(tf.float32, []), tf.placeholder(tf.string, [])
+    session = tf.Session(backend="llvm", mode="compiled")
+    assert session.run([x * 2, text + "!"], {x: 1, text: "a"}) == [2, b"a!"]
+    assert len(loaded) == 1

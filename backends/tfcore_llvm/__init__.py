@@ -10,10 +10,14 @@ from tfcore.plugin import (
     HostDevice,
     hookimpl,
 )
+from tfcore.plugin.dtypes import STORABLE
 from tfcore_llvm.generator import LlvmGenerator
 
 
 class LlvmDevice(HostDevice):
+    # Strings are Python objects, which generated code cannot hold. Their ops run on the host.
+    dtypes = STORABLE
+
     def __init__(self, generator: LlvmGenerator) -> None:
         self.code_generator = generator
 

@@ -8,7 +8,8 @@ from tfcore.plugin import Executable, Program
 # Work is counted in units of about a nanosecond. It is never measured, so that a seeded program
 # switches at the same step, and so gives the same bits, every time.
 _CALL_WORK = 2_000
-_COMPILE_WORK = 300_000
+_COMPILE_WORK = 1_000_000
+_LEAST_COMPILED_VALUES = 20
 
 
 def direct(program: Program, target: Target) -> Executable:
@@ -24,8 +25,7 @@ def compiled(program: Program, target: Target) -> Executable:
     program = own_outputs(simplified)
     with device.running():
         if target.optional_kernels and all(map(target.stores, program.values)):
-            # Strings are Python objects, which cannot live in a generator's raw memory.
-            if device.code_generator and not any(x.dtype.hasobject for x in program.values):
+            if device.code_generator:
                 from tfcore.compiler.fusion import schedule
 
                 return device.code_generator.load(schedule(simplified, target))
@@ -37,7 +37,8 @@ def compiled(program: Program, target: Target) -> Executable:
 
 
 def runs_to_repay_compiling(program: Program) -> float:
-    """How many direct runs take as long as compiling would."""
+    """How many direct runs of an expanded program take as long as compiling it would."""
     values = [value for value in program.values if value.primitive.kind != "leaf"]
-    direct_work = sum(_CALL_WORK + value.size // 2 for value in values)
-    return _COMPILE_WORK * len(values) / direct_work if values else 100
+    count = max(len(values), _LEAST_COMPILED_VALUES)
+    direct_work = count * _CALL_WORK + sum(value.size for value in values) // 2
+    return count * _COMPILE_WORK / direct_work

@@ -8,6 +8,7 @@ import numpy as np
 from tfcore.compiler import pipeline
 from tfcore.compiler.diagnostics import failure
 from tfcore.compiler.plan import Segment
+from tfcore.compiler.rewriting import expand
 from tfcore.compiler.tracing import Trace, trace
 from tfcore.graph import errors
 from tfcore.graph.static import show
@@ -17,7 +18,7 @@ from tfcore.runtime.state import SessionState
 _MOST_VARIANTS = 128
 # Most segments only ever see one or two shapes, and for long, so the first is compiled early: once
 # it has cost this share of compiling. Each further one waits twice as long, up to the full cost.
-_FIRST_SHARE = 1 / 16
+_FIRST_SHARE = 1 / 64
 
 
 class _Variant:
@@ -94,12 +95,15 @@ class SegmentStep:
         return variant
 
     def _new_variant(self, found: Trace) -> _Variant:
-        mode = self._state.mode
-        build = pipeline.compiled if mode == "compiled" else pipeline.direct
-        variant = _Variant(found, build(found.program, self._target), self._state)
-        if mode == "auto":
-            runs = pipeline.runs_to_repay_compiling(found.program) * self._share
-            variant.runs_until_compiled = 2 + int(runs)
+        state, target = self._state, self._target
+        expanded = expand(found.program, target.kernels)
+        runs = pipeline.runs_to_repay_compiling(expanded)
+        # Very large work is compiled at once: that is sooner, and takes far less memory.
+        if state.mode == "compiled" or (state.mode == "auto" and runs <= 1):
+            return _Variant(found, pipeline.compiled(found.program, target), state)
+        variant = _Variant(found, pipeline.direct(expanded, target), state)
+        if state.mode == "auto":
+            variant.runs_until_compiled = 2 + int(runs * self._share)
         return variant
 
     def _count_run(self, variant: _Variant) -> None:
