@@ -90,7 +90,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if options.support:
             backends = list(map(checked_backend, _words(options.backend or "") or [""]))
-            options.support.write_text(support_page(backends), "utf-8")
+            only = {check.name for check in checks} if options.ops or options.module else None
+            options.support.write_text(support_page(backends, only), "utf-8")
             return 0
         report = _run(checks, options, profile)
     except (BackendUnavailableError, OracleUnavailableError) as error:

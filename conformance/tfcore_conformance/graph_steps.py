@@ -84,6 +84,18 @@ def _squash(x: Any) -> Any:
     return tf.cast(tf.round(8 * tf.tanh(tf.cast(x, tf.float32))), x.dtype.base_dtype)
 
 
+def _branch(x: Any) -> Any:
+    return tf.cond(tf.reduce_max(x) > 2, lambda: x - 3, lambda: -x)
+
+
+def _turn(x: Any, y: Any) -> Any:
+    return (x + x - y) % 5
+
+
+def _loop(x: Any, y: Any) -> Any:
+    return tf.while_loop(lambda n, x: n < 3, lambda n, x: (n + 1, _turn(x, y)), [0, x + y])[1]
+
+
 def _reducing(name: str) -> Step:
     return Step(
         lambda x, axes, keep: getattr(tf, f"reduce_{name}")(x, axes, keepdims=keep),
@@ -113,6 +125,8 @@ STEPS = {
     "select": _binary(
         lambda x, y: tf.where_v2(x > y, y, x - y), lambda x, y: np.where(x > y, y, x - y)
     ),
+    "branch": Step(_branch, lambda x: x - 3 if x.max() > 2 else -x),
+    "loop": _binary(_loop, lambda x, y: _turn(_turn(_turn(x + y, y), y), y)),
     "sum": _reducing("sum"),
     "max": _reducing("max"),
     "cumsum": Step(lambda x, axis: tf.cumsum(x, axis), np.cumsum, _axis, min_rank=1),

@@ -80,7 +80,7 @@ def dtypes_of(op_type: type[Op]) -> list[DType]:
     used = {argument.type_name for argument in arguments} | set(op_type.attr_types)
     options = [accepted for attr, accepted in signature.accepted.items() if attr in used]
     options += [frozenset({x.fixed_dtype}) for x in arguments if x.fixed_dtype]
-    usable = [dtype for dtype in (options or [()])[0] if dtype.is_numpy_compatible]
+    usable = [dtype for dtype in next(iter(options), ()) if dtype.is_numpy_compatible]
     return sorted(usable, key=int) or [dtypes.float32]
 
 
@@ -154,7 +154,8 @@ def build(case: OpCase) -> Built:
     with Graph().as_default() as graph:
         for at, (argument, array) in enumerate(case.arguments()):
             if argument.is_ref:
-                variable = state.VariableV2(shape=TensorShape(array.shape), dtype=array.dtype)()
+                dtype = as_dtype(array.dtype)
+                variable = state.VariableV2(shape=TensorShape(array.shape), dtype=dtype)()
                 initial = _placeholder(array, array.shape, feeds)
                 initializers.append(state.Assign()(variable, initial).op)
                 variables.append(variable)

@@ -64,7 +64,7 @@ class Oracle:
             except (OSError, EOFError, pickle.UnpicklingError) as error:
                 self.close()
                 log.seek(0)
-                cause = (log.read().strip().splitlines() or [error])[-1]
+                cause = (log.read().strip().splitlines() or [str(error)])[-1]
                 problem = f"The oracle {self.python} cannot run TensorFlow: {cause}"
                 raise OracleUnavailableError(problem) from None
 

@@ -5,6 +5,7 @@ This runs as a script on TensorFlow's own Python, 3.7 or later, where tfcore is 
 
 from __future__ import annotations
 
+import importlib
 import os
 import pickle
 import sys
@@ -83,8 +84,7 @@ def serve() -> None:
     # Whatever TensorFlow prints must stay out of the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    import tensorflow.compat.v1 as tf  # type: ignore[import-not-found]
-
+    tf = importlib.import_module("tensorflow.compat.v1")
     tf.disable_eager_execution()
     tf.logging.set_verbosity("ERROR")
     reply = tf.__version__

@@ -65,8 +65,10 @@ def checked_backend(requested: str | None) -> str:
     known = {check.name for check in catalog.all_checks().values() if check.can_have_gaps}
     for gap in load_backend(name).gaps:
         if gap.name not in known:
-            problem = f"{name} declares a gap in {gap.name!r}, which is not an op or a primitive."
-            raise BackendUnavailableError(problem)
+            raise BackendUnavailableError(
+                f"{name} declares a gap in {gap.name!r}, "
+                "but no op or primitive that is checked has that name."
+            )
     return name
 
 

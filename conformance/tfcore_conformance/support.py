@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -72,14 +72,14 @@ class _WithoutChecks(lowering.Context):
 
 def _program_of(case: OpCase) -> Program:
     inputs: list[Value | lowering.Ref] = []
-    for argument, array in case.arguments():
+    op = op_cases.build(case).op
+    for (argument, array), tensor in zip(case.arguments(), op.inputs):
         if argument.is_ref:
             inputs.append(_Variable(array))
-        elif argument.name in case.op.value_inputs:
+        elif tensor in case.op.needed_values(op):
             inputs.append(constant(array))
         else:
             inputs.append(program_input(array.shape, array.dtype))
-    op = op_cases.build(case).op
     lowering.active.context = _WithoutChecks()
     try:
         results = [*lowering.lower(op, inputs), *inputs]
@@ -128,7 +128,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "".join("| " + " | ".join(x.replace("|", "\\|") for x in row) + " |\n" for row in lines)
 
 
-def support_page(backends: Sequence[str]) -> str:
+def support_page(backends: Sequence[str], only: Collection[str] | None = None) -> str:
     gaps = {name: load_backend(name).gaps for name in backends}
     targets = {}
     for name in backends:
@@ -136,6 +136,8 @@ def support_page(backends: Sequence[str]) -> str:
             targets[name] = Target(device, True, lambda value: None)
     rows = []
     for name, op_type in sorted(all_ops().items()):
+        if only is not None and name not in only:
+            continue
         if issubclass(op_type, HostOp):
             rows.append([name, *["host op"] * len(backends)])
         elif op_cases.has_domain(op_type):

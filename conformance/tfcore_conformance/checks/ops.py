@@ -103,7 +103,8 @@ class OpCheck(OpTypeCheck):
             raise
         expected = op_cases.run(built, REFERENCE)
         got = op_cases.run(built, subject, way, case.layout)
-        compare_outcomes(case, got, expected)
+        # State is rounded to its dtype between one run and the next.
+        compare_outcomes(case, got, expected, rounds_halves_once=built.runs == 1)
         if isinstance(expected, OpError):
             return
         _check_inference(built, expected)

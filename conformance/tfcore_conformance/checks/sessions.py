@@ -170,7 +170,7 @@ def _play(
     """What each action fetched, and last what each Session's variables hold."""
     sessions = sorted({action.session for action in actions})
     actions = [*actions, *(Action("fetch_variables", session=at) for at in sessions)]
-    fetched = {}
+    fetched: dict[str, list[Any]] = {}
     with ExitStack() as stack:
         machines = {
             at: _Machine(problem, stack.enter_context(subject.session(problem.graph, way)))
