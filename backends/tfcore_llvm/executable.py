@@ -29,7 +29,7 @@ def _plain(array: Any) -> np.ndarray:
 
 def _request(step: Region | Call) -> jit.Request | None:
     if isinstance(step, Region):
-        return render_region, step.nest
+        return render_region, step.rebased()[0]
     value = step.value
     if is_native_matmul(value):
         return render_matmul, Product(value.dtype, *(view.axes for view in step.operands))
@@ -55,7 +55,7 @@ class _Loader:
     @staticmethod
     def _buffers_of(step: Region | Call) -> list[tuple[Buffer, int]]:
         if isinstance(step, Region):
-            return [(buffer, 0) for buffer in step.buffers]
+            return list(zip(step.buffers, step.rebased()[1]))
         return [*((view.buffer, view.offset) for view in step.operands), (step.result, 0)]
 
     def _locate(self, buffer: Buffer, offset: int) -> tuple[int, int]:

@@ -5,6 +5,7 @@ Offsets and strides count elements. Every buffer is contiguous, in row-major ord
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
@@ -89,6 +90,28 @@ class LoopNest(NamedTuple):
 class Region:
     nest: LoopNest
     buffers: list[Buffer]
+
+    def rebased(self) -> tuple[LoopNest, list[int]]:
+        """The nest with offsets moved out of it, and the element at which each buffer then starts.
+
+        The steps of an unrolled recurrence differ only in these, so they can share their code.
+        """
+        nest = self.nest
+        starts: dict[int, list[int]] = defaultdict(list)
+        for step in nest.body:
+            if step.name == "load" and step.at:
+                # A masked load may begin outside its buffer.
+                starts[step.buffer].append(step.at.offset if step.mask is None else 0)
+        for store in nest.stores:
+            starts[store.buffer].append(store.at.offset)
+        offsets = [min(starts[buffer]) for buffer in range(len(self.buffers))]
+
+        def moved(access: Any) -> Any:
+            at = Affine(access.at.offset - offsets[access.buffer], access.at.strides)
+            return access._replace(at=at)
+
+        body = tuple(moved(step) if step.name == "load" else step for step in nest.body)
+        return nest._replace(body=body, stores=tuple(map(moved, nest.stores))), offsets
 
 
 class Run(NamedTuple):
