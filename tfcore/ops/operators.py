@@ -7,7 +7,7 @@ from typing import Any
 
 from tfcore.graph import constant as _registers_literals  # noqa: F401
 from tfcore.graph import dtypes
-from tfcore.graph.composite import IndexedSlices
+from tfcore.graph.composite import IndexedSlices, SparseTensor
 from tfcore.graph.conversion import convert_to_tensor, register_tensor_conversion_function
 from tfcore.graph.defaults import name_scope
 from tfcore.graph.tensor import Operand, Tensor
@@ -72,6 +72,8 @@ for _operator, _path in _ARITHMETIC.items():
     setattr(Operand, f"__r{_operator}__", _arithmetic(_operator, _path, reflected=True))
 for _operator, _path in _PLAIN.items():
     setattr(Operand, f"__{_operator}__", _lazy(_path))
+for _operator, _path in {"mul": "times", "rmul": "times", "truediv": "over"}.items():
+    setattr(SparseTensor, f"__{_operator}__", _lazy(f"sparse_dense.{_path}_dense"))
 
 
 def _first_tensor(items: Any) -> Any:
