@@ -3,6 +3,7 @@
 from typing import Any
 
 from tfcore.api.nn import cross_entropy
+from tfcore.api.weighting import spread_weights
 from tfcore.graph import dtypes
 from tfcore.graph.constant import constant
 from tfcore.graph.conversion import convert_to_tensor
@@ -17,7 +18,6 @@ from tfcore.ops import (
     elementary,
     filling,
     logic,
-    padding,
     shaping,
 )
 from tfcore.ops.casting import cast
@@ -68,20 +68,6 @@ def get_total_loss(
     return arithmetic.add_n(get_losses(scope) + penalties, name=name)
 
 
-def _spread_weights(weights: Any, losses: Tensor) -> Tensor:
-    """A float32 weight for each loss."""
-    weights = cast(weights, dtypes.float32)
-    given, wanted = weights.static_shape, losses.static_shape
-    if given and wanted is not None:
-        fits = (a in (None, 1) or b in (None, a) for a, b in zip(given, wanted))
-        if len(given) != len(wanted) or not all(fits):
-            raise ValueError(
-                f"weights of shape {weights.shape} can not be broadcast to values of shape "
-                f"{losses.shape}: they must be a scalar, or have the same rank."
-            )
-    return padding.broadcast_to(weights, shaping.shape(losses))
-
-
 def _is_present(weights: Tensor) -> Tensor:
     return cast(logic.not_equal(weights, 0.0), dtypes.float32)
 
@@ -97,7 +83,7 @@ def compute_weighted_loss(
     Reduction.validate(reduction)
     with name_scope(scope, "weighted_loss", [losses, weights]):
         losses = convert_to_tensor(losses)
-        weights = _spread_weights(weights, losses)
+        weights = spread_weights(weights, losses)
         loss = arithmetic.multiply(cast(losses, dtypes.float32), weights)
         if reduction != Reduction.NONE:
             loss = reduce_sum(loss)
@@ -305,7 +291,7 @@ def mean_pairwise_squared_error(
         def per_example(x: Tensor) -> Tensor:
             return reduce_sum(x, axes, keepdims=True)
 
-        count = per_example(_is_present(_spread_weights(weights, errors)))
+        count = per_example(_is_present(spread_weights(weights, errors)))
         squares = division.div_no_nan(per_example(arithmetic.square(errors)), count - 1)
         crossed = division.div_no_nan(arithmetic.square(per_example(errors)), count * (count - 1))
         loss = reduce_sum(2 * (squares - crossed) * cast(weights, dtypes.float32), name="value")
