@@ -1,0 +1,1 @@
+"""`tf.test`: help with testing programs."""
