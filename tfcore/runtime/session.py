@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -98,6 +99,7 @@ class Session:
         placer = Placer(self._graph, opened.manager.devices, soft, log)
         self._places_only_what_runs = config is not None and config.graph_options.place_pruned_graph
         self._state = SessionState(opened, placer, mode, optional_kernels)
+        self._state.waits.timeout_ms = max(0, config.operation_timeout_in_ms) if config else 0
         self._requests: dict[Hashable, _Request] = {}
 
     @property
@@ -130,6 +132,11 @@ class Session:
         options: Any = None,
         run_metadata: Any = None,
     ) -> Any:
+        if options is not None and options.timeout_in_ms > 0:
+            with self._state.waits.limited_to(options.timeout_in_ms):
+                options = copy.copy(options)
+                options.timeout_in_ms = 0
+                return Session.run(self, fetches, feed_dict, options, run_metadata)
         is_single = type(fetches) in PLAIN_LEAVES
         if is_single:
             leaves = [fetches]

@@ -12,6 +12,7 @@ from tfcore.plugin import Device
 from tfcore.plugin.values import Shape
 from tfcore.runtime.backends import OpenBackend
 from tfcore.runtime.placement import Placer
+from tfcore.runtime.waiting import Waits
 
 Mode: TypeAlias = Literal["auto", "direct", "compiled"]
 
@@ -43,6 +44,7 @@ class SessionState:
         # What host ops keep between runs.
         self.resources: dict[Any, Any] = {}
         self.closed = False
+        self.waits = Waits()
 
     def cell(self, owner: Operation) -> Cell:
         return self.cells.setdefault(owner, Cell())
@@ -60,7 +62,7 @@ class SessionState:
 
     def close(self) -> None:
         with self.lock:
-            self.closed = True
+            self.closed = self.waits.cancelled = True
             for cell in self.cells.values():
                 cell.array = None
             self.resources.clear()

@@ -1,5 +1,6 @@
 """Run a plan's steps."""
 
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -40,10 +41,17 @@ class HostContext:
     def resource(self, create: Callable[[], Resource], key: Hashable = None) -> Resource:
         """The object that this Session keeps under `key` (by default, for this op)."""
         key = self.op if key is None else key
+        # Input threads must not have to wait for the lock, which a whole training step holds.
+        if (found := self.state.resources.get(key)) is not None:
+            return found
         with self.state.lock:
             if key not in self.state.resources:
                 self.state.resources[key] = create()
             return self.state.resources[key]
+
+    def wait(self, condition: threading.Condition, is_ready: Callable[[], Any]) -> None:
+        """Block on a held `condition`, but raise if the run times out or the Session closes."""
+        self.state.waits.until(condition, is_ready)
 
 
 def _host_step(call: HostCall, state: SessionState) -> Callable[[list[Any]], None]:

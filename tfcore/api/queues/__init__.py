@@ -1,0 +1,1 @@
+"""Input through queues, and the threads that fill them."""

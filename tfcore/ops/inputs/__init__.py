@@ -1,0 +1,1 @@
+"""Host ops that bring data in: files, decoders, queues, readers and datasets."""
