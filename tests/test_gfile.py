@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tfcore.python.lib.io import file_io
 
 import tfcore as tf
-from tfcore.python.lib.io import file_io
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])

@@ -1,4 +1,4 @@
-"""tf.app, tf.flags, tf.logging and tf.test. Flags belong to a process, so programs get their own."""
+"""tf.app, tf.flags, tf.logging and tf.test. Flags are global, so programs run apart."""
 
 import subprocess
 import sys

@@ -20,6 +20,8 @@ OWN_TESTS = {
     "cases/control_flow.py": """BlockParameter If While ListNew ListSize ListPut ListGet ListConcat
         ListOfNothing ListOf ListTake ListSum""",
     "cases/functional.py": "PyFunc PyFuncStateless Print PrintV2",
+    "cases/summaries.py": """AudioSummaryV2 HistogramSummary ImageSummary MergeSummary ScalarSummary
+        TensorSummaryV2""",
 }
 LISTED = {name for names in OWN_TESTS.values() for name in names.split()}
 

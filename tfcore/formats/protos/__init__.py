@@ -9,10 +9,19 @@ message that holds them. Fields that a table leaves out survive parsing and writ
 
 from typing import Any
 
-from tfcore.formats.protos import config, events, graphs, inputs, meta_graphs, profiles, tensors
+from tfcore.formats.protos import (
+    config,
+    events,
+    graphs,
+    inputs,
+    meta_graphs,
+    profiles,
+    projector,
+    tensors,
+)
 from tfcore.formats.protos.building import build_types
 
-_TABLES = (tensors, graphs, config, profiles, events, inputs, meta_graphs)
+_TABLES = (tensors, graphs, config, profiles, events, projector, inputs, meta_graphs)
 
 _TYPES = build_types(
     {name: fields for table in _TABLES for name, fields in table.MESSAGES.items()},

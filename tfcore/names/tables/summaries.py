@@ -1,0 +1,9 @@
+_PROJECTOR = "tf.contrib.tensorboard.plugins.projector"
+
+EXPORTS = {
+    "tfcore.api.summary.projector": {_PROJECTOR: "visualize_embeddings"},
+    "tfcore.formats.protos": {_PROJECTOR: "EmbeddingInfo ProjectorConfig SpriteMetadata"},
+    "tfcore.ops.summaries": {
+        "tf.summary": "audio histogram image merge merge_all scalar tensor_summary text",
+    },
+}
