@@ -11,6 +11,7 @@ from tfcore.graph import stacks
 from tfcore.graph.operation import Operation
 from tfcore.graph.scopes import Scopes
 from tfcore.graph.tensor import Tensor
+from tfcore.graph.versions import GRAPH_DEF_VERSION
 
 Companion = TypeVar("Companion")
 
@@ -41,6 +42,12 @@ class Graph(Scopes):
         from tfcore.graph.serialization import graph_def
 
         return graph_def(self, from_version, add_shapes)
+
+    @property
+    def graph_def_versions(self) -> Any:
+        from tfcore.formats import protos
+
+        return protos.VersionDef(producer=GRAPH_DEF_VERSION)
 
     def finalize(self) -> None:
         self.finalized = True

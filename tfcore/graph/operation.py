@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -83,6 +84,12 @@ class Operation:
         from tfcore.graph.serialization import node_def
 
         return node_def(self)
+
+    @property
+    def traceback(self) -> tuple[tuple[str, int, str, str], ...]:
+        """Only the program's innermost frame, since keeping whole stacks slows building."""
+        file, line, function = self.built_at
+        return ((file, line, function, linecache.getline(file, line).strip()),)
 
     def values(self) -> tuple[Tensor, ...]:
         return tuple(self.outputs)

@@ -25,6 +25,7 @@ class ScopeState(threading.local):
     control_inputs: tuple[Operation, ...] = ()
     colocated_with: Operation | None = None
     gradient_names: Mapping[str, str] = {}
+    container: str = ""
 
 
 class Scopes:
@@ -114,8 +115,16 @@ class Scopes:
     def gradient_override_map(self, op_type_map: Mapping[str, str]) -> AbstractContextManager[None]:
         return self.scoped(gradient_names={**self._scope.gradient_names, **op_type_map})
 
+    @contextmanager
+    def container(self, container_name: str) -> Iterator[str]:
+        """Only an attribute of stateful ops: no two Sessions share state, whatever it is."""
+        with self.scoped(container=container_name):
+            yield container_name
+
     def _apply_scopes(self, op: Operation) -> None:
         scope = self._scope
+        if scope.container and getattr(op.definition, "container", None) == "":
+            vars(op.definition)["container"] = scope.container
         if scope.control_inputs:
             producers = {tensor.op for tensor in op.inputs}
             op.control_inputs = [other for other in scope.control_inputs if other not in producers]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -18,7 +19,9 @@ from tfcore.plugin import Device, DeviceOptions
 from tfcore.runtime.backends import open_backend
 from tfcore.runtime.feeds import feeder_for
 from tfcore.runtime.fetches import PLAIN_LEAVES, collect_leaves, picker_for, restructure
+from tfcore.runtime.partial_runs import PartialRun
 from tfcore.runtime.placement import DeviceAttributes, Placer, describe_devices
+from tfcore.runtime.profiling import TracedPlan
 from tfcore.runtime.state import Mode, SessionState
 from tfcore.runtime.steps import bind_plan
 
@@ -60,6 +63,13 @@ class _Request:
         devices, moved = state.backend.manager.devices, plan.only_transferred()
         takers.update({tensor: devices for slot, tensor in enumerate(fed) if slot in moved})
         self.run = bind_plan(plan, state)
+        self._traced = functools.cache(lambda: TracedPlan(plan, state))
+
+    def run_and_report(self, fed: list[Any], options: Any, run_metadata: Any) -> list[Any]:
+        run_metadata.Clear()
+        if options is not None and options.trace_level:
+            return self._traced().run(fed, run_metadata)
+        return self.run(fed)
 
 
 class Session:
@@ -150,7 +160,10 @@ class Session:
         fed: list[Any] = []
         for feed, value in zip(request.feeders, feed_dict.values()):
             feed(value, fed)
-        arrays = request.run(fed)
+        if run_metadata is None:
+            arrays = request.run(fed)
+        else:
+            arrays = request.run_and_report(fed, options, run_metadata)
         if is_single:
             return request.pickers[0](arrays)
         return restructure(fetches, iter([pick(arrays) for pick in request.pickers]))
@@ -187,6 +200,14 @@ class Session:
             return self.run(fetches, dict(zip(keys, values)), options, run_metadata)
 
         return call
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> PartialRun:
+        return PartialRun(self._graph, self.run, fetches, feeds)
+
+    def partial_run(
+        self, handle: PartialRun, fetches: Any, feed_dict: Mapping[Any, Any] | None = None
+    ) -> Any:
+        return handle.run(fetches, feed_dict or {})
 
     def as_default(self) -> AbstractContextManager[Self]:
         return stacks.sessions.pushed(self)

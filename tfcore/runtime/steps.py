@@ -104,7 +104,7 @@ def _transfer_step(transfer: Transfer, state: SessionState) -> Callable[[list[An
     return run
 
 
-def _bind(step: Step, state: SessionState) -> Callable[[list[Any]], None]:
+def bind_step(step: Step, state: SessionState) -> Callable[[list[Any]], None]:
     if isinstance(step, Segment):
         return SegmentStep(step, state)
     if isinstance(step, BlockCall):
@@ -112,7 +112,12 @@ def _bind(step: Step, state: SessionState) -> Callable[[list[Any]], None]:
     return _host_step(step, state) if isinstance(step, HostCall) else _transfer_step(step, state)
 
 
-def bind_plan(plan: Plan, state: SessionState, is_inner: bool = False) -> PlanFunction:
+def bind_plan(
+    plan: Plan,
+    state: SessionState,
+    is_inner: bool = False,
+    bind: Callable[[Step, SessionState], Callable[[list[Any]], None]] = bind_step,
+) -> PlanFunction:
     """Unless the plan is a block's, the fetched arrays are the caller's to keep."""
     feeds = plan.feeds
     last_reader = {slot: at for at, step in enumerate(plan.steps) for slot in step.reads}
@@ -120,7 +125,7 @@ def bind_plan(plan: Plan, state: SessionState, is_inner: bool = False) -> PlanFu
     for slot, at in last_reader.items():
         if slot >= feeds and slot not in plan.fetches:
             finished[at].append(slot)
-    steps = [(_bind(step, state), done) for step, done in zip(plan.steps, finished)]
+    steps = [(bind(step, state), done) for step, done in zip(plan.steps, finished)]
     blank, fetches = plan.slots[feeds:], plan.fetches
     borrowed = () if is_inner else plan.borrowed.intersection(fetches)
 

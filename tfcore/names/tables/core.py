@@ -8,7 +8,7 @@ EXPORTS = {
     "tfcore.graph.defaults": {
         "tf": """add_to_collection add_to_collections colocate_with control_dependencies device
             get_collection get_collection_ref get_default_graph init_scope name_scope
-            reset_default_graph""",
+            container reset_default_graph""",
     },
     "tfcore.graph.device_spec": {"tf": "DeviceSpec"},
     "tfcore.graph.dtypes": {

@@ -2,6 +2,7 @@ _PROJECTOR = "tf.contrib.tensorboard.plugins.projector"
 
 EXPORTS = {
     "tfcore.api.summary.projector": {_PROJECTOR: "visualize_embeddings"},
+    "tfcore.api.summary.timeline": {"tf.python.client.timeline": "Timeline"},
     "tfcore.formats.protos": {_PROJECTOR: "EmbeddingInfo ProjectorConfig SpriteMetadata"},
     "tfcore.ops.summaries": {
         "tf.summary": "audio histogram image merge merge_all scalar tensor_summary text",
