@@ -38,7 +38,15 @@ class _Reversal:
         xs = [*carried, *self.captured, *self.scanned]
         with self.block.building():
             # What this block learns about a seed's shape may not hold outside it.
-            seeds = [(x, basic.with_dependencies([], seed, "seed")) for x, seed in seeds]
+            seeds = [
+                (
+                    x,
+                    seed
+                    if x.dtype is dtypes.variant
+                    else basic.with_dependencies([], seed, "seed"),
+                )
+                for x, seed in seeds
+            ]
             found = autodiff.backpropagate(seeds, xs, stops=self.forward.captured)
             self.gradients = {x: g for x, g in zip(xs, found) if g is not None}
             for x in self.gradients.keys() & self.scanned:
