@@ -177,10 +177,13 @@ class VarianceScaling(Initializer):
         self.seed = seed
         self.dtype = _floating(dtype)
 
-    def _build(self, shape: Any, dtype: DType, full_shape: Any) -> Tensor:
-        fan_in, fan_out = fans(full_shape)
+    def variance(self, shape: Any) -> float:
+        fan_in, fan_out = fans(shape)
         fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
-        variance = self.scale / max(1, fan)
+        return self.scale / max(1, fan)
+
+    def _build(self, shape: Any, dtype: DType, full_shape: Any) -> Tensor:
+        variance = self.variance(full_shape)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
             return random.random_uniform(shape, -limit, limit, dtype, self.seed)

@@ -193,7 +193,8 @@ class Layer:
         return nest.map_structure(lambda output: output.shape, outputs)
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
-        for update in _as_list(updates):
+        """A layer that is not trainable keeps its state as it is."""
+        for update in _as_list(updates) if self.trainable else ():
             self._updates.append(update() if callable(update) else update)
             add_to_collection(GraphKeys.UPDATE_OPS, self._updates[-1])
 
