@@ -77,6 +77,9 @@ class Card:
         return int(_checked(driver.cuStreamCreate(non_blocking.value)))
 
     def __enter__(self) -> None:
+        if self.ordinal == 0 and not int(_checked(driver.cuCtxGetCurrent())):
+            # As a library's first call would. CuPy counts on a thread keeping its context.
+            _checked(driver.cuCtxSetCurrent(self._context))
         _checked(driver.cuCtxPushCurrent(self._context))
 
     def __exit__(self, *exception: object) -> None:

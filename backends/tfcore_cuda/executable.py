@@ -6,6 +6,7 @@ used where they lie, and the graph is dropped when one of those or the arena has
 
 import itertools
 import math
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
@@ -114,7 +115,7 @@ def _library_step(device: "CudaDevice", call: Call) -> _Step:
 
 def _generated(device: "CudaDevice", step: Region | Call) -> Launch | None:
     if isinstance(step, Region):
-        return render_region(step.nest)
+        return render_region(step)
     value = step.value
     if value.primitive.name == "scatter" and value.dtype in SCATTERED_DTYPES:
         indices = value.inputs[1]
@@ -163,6 +164,8 @@ class LoadedSchedule:
 
         # The addresses of the last run, and once those have repeated, the parts that replay it.
         self._addresses: list[int] = []
+        # Libraries set themselves up once per thread, in ways that a capture does not allow.
+        self._thread = threading.local()
         self._parts: list[Callable[[], None] | list[_Step]] | None = None
 
     def _stage(self, buffers: Sequence[Buffer]) -> list[tuple[int, int, int]]:
@@ -198,23 +201,25 @@ class LoadedSchedule:
 
         addresses = list(map(self._device.address, [arena, *variables]))
         if addresses != self._addresses:
-            self._addresses, self._parts = [], None
-            _run_steps(self._steps, memory())
-            self._addresses = addresses
-            return
-        if self._parts is None:
+            self._addresses, self._parts = addresses, None
+        elif self._parts is None and getattr(self._thread, "has_run", False):
             self._parts = self._record(memory())
-        for part in self._parts:
+        for part in self._parts or [self._steps]:
             if callable(part):
                 part()
             else:
                 _run_steps(part, memory())
+        self._thread.has_run = True
 
     def _record(self, memory: _Memory) -> list[Callable[[], None] | list[_Step]]:
         runs = itertools.groupby(self._steps, attrgetter("can_be_captured"))
-        return [
-            self._device.record(partial(_run_steps, list(steps), memory))
-            if can_be_captured
-            else list(steps)
-            for can_be_captured, steps in runs
-        ]
+        try:
+            return [
+                self._device.record(partial(_run_steps, list(steps), memory))
+                if can_be_captured
+                else list(steps)
+                for can_be_captured, steps in runs
+            ]
+        except self._device.memory_errors:
+            # A graph takes memory of its own, and the steps have already run without one.
+            return [self._steps]

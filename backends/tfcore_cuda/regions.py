@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from tfcore.plugin.dtypes import reduction_identity
-from tfcore.plugin.schedule import Affine, Instruction, LoopNest, Store
+from tfcore.plugin.schedule import Affine, Instruction, LoopNest, Region, Store
 from tfcore_cuda.launches import THREADS, Launch, kernel_code, parts_to_cover, power_of_two_from
 from tfcore_cuda.scalars import COMBINERS, compute, literal, type_of
 
@@ -18,7 +19,14 @@ _ENOUGH_THREADS = 2**17
 _SHORT_SUM = 32
 
 
-def render_region(nest: LoopNest) -> Launch:
+def render_region(region: Region) -> Launch:
+    nest, starts = region.rebased()
+    offsets = [start * buffer.dtype.itemsize for start, buffer in zip(starts, region.buffers)]
+    return render_nest(nest)._replace(offsets=offsets)
+
+
+@lru_cache(256)
+def render_nest(nest: LoopNest) -> Launch:
     renderer = _Renderer(nest)
     return renderer.reducing() if nest.reduced else renderer.elementwise()
 
@@ -26,14 +34,6 @@ def render_region(nest: LoopNest) -> Launch:
 class _Renderer:
     def __init__(self, nest: LoopNest) -> None:
         self.nest = nest
-        # Each buffer's first offset goes into its pointer, so the steps of an unrolled loop,
-        # which differ only in that, share their code.
-        self.bases: dict[int, tuple[int, np.dtype]] = {}
-        for step in nest.body:
-            if step.name == "load" and step.at:
-                self.bases.setdefault(step.buffer, (step.at.offset, step.dtype))
-        for store in nest.stores:
-            self.bases.setdefault(store.buffer, (store.at.offset, nest.body[store.source].dtype))
         indices = [step.at for step in nest.body if step.at] + [x.at for x in nest.stores]
         farthest = max(map(self._reach, indices))
         self.width = 32 if max(farthest, math.prod(nest.extents)) < 2**30 else 64
@@ -43,10 +43,11 @@ class _Renderer:
         return abs(at.offset) + sum(spans)
 
     def _launch(self, lines: Sequence[str], blocks: int, threads: int) -> Launch:
-        bases = [self.bases[buffer] for buffer in range(len(self.bases))]
-        parameters = [f"{type_of(dtype)}* b{at}" for at, (_, dtype) in enumerate(bases)]
-        offsets = [offset * dtype.itemsize for offset, dtype in bases]
-        return Launch(kernel_code(parameters, lines), blocks, threads, offsets)
+        body = self.nest.body
+        dtypes = {step.buffer: step.dtype for step in body if step.name == "load"}
+        dtypes |= {store.buffer: body[store.source].dtype for store in self.nest.stores}
+        parameters = [f"{type_of(dtypes[at])}* b{at}" for at in range(len(dtypes))]
+        return Launch(kernel_code(parameters, lines), blocks, threads)
 
     def _counters(self, flat: str, axes: Sequence[int]) -> list[str]:
         lines, unit = [], 1
@@ -57,12 +58,12 @@ class _Renderer:
             unit *= extent
         return lines
 
-    def _index(self, at: Affine, base: int = 0) -> str:
+    def _index(self, at: Affine) -> str:
         terms = [f"c{axis} * {stride}" for axis, stride in enumerate(at.strides) if stride]
-        return " + ".join([*terms, str(at.offset - base)])
+        return " + ".join([*terms, str(at.offset)])
 
     def _element(self, buffer: int, at: Affine, extra: str = "") -> str:
-        return f"b{buffer}[{self._index(at, self.bases[buffer][0])}{extra}]"
+        return f"b{buffer}[{self._index(at)}{extra}]"
 
     def _expression(self, step: Instruction) -> str:
         operands = [f"v{at}" for at in step.operands]

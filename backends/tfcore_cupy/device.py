@@ -17,9 +17,18 @@ if TYPE_CHECKING:
     from tfcore_cuda.driver import Card
 
 
+def _divide_toward_zero(x: Any, y: Any) -> Any:
+    floored = x // y
+    return cupy.where(((x < 0) != (y < 0)) & (floored * y != x), floored + 1, floored)
+
+
 @cache
 def _kernels() -> Kernels:
     kernels = array_kernels(cupy)
+    # CuPy's fmod takes integers through float64, which cannot hold these.
+    wide = dtypes.dtype_set("int64 uint64")
+    kernels.add("divide", _divide_toward_zero, wide)
+    kernels.add("remainder", lambda x, y: x - _divide_toward_zero(x, y) * y, wide)
     for name in RARE_FUNCTIONS:
         function = "arc" + name[1:] if name.startswith("a") else name
         kernels.add(name, getattr(cupy, function), dtypes.FLOATS)

@@ -31,7 +31,7 @@ def _as_numpy(x: Tensor) -> np.ndarray:
     return x.numpy()
 
 
-def _by_numpy(function: np.ufunc) -> Callable[..., Tensor]:
+def _by_numpy(function: Any) -> Callable[..., Tensor]:
     @np.errstate(all="ignore")
     def kernel(*operands: Tensor) -> Tensor:
         return torch.from_numpy(np.asarray(function(*map(_as_numpy, operands))))
@@ -50,9 +50,10 @@ def _cpu_kernels() -> Kernels:
     kernels = tensor_kernels(torch.device("cpu"), deterministic=False)
     add_convolutions(kernels, _in_full_precision)
 
-    # On a CPU, PyTorch's sqrt is not correctly rounded and its fmod overflows.
-    kernels.add("sqrt", _by_numpy(np.sqrt), dtypes.FLOATS)
-    kernels.add("remainder", _by_numpy(np.fmod), dtypes.FLOATS)
+    # On a CPU, PyTorch's sqrt is not correctly rounded and the others overflow too early.
+    exact = {"sqrt": np.sqrt, "remainder": np.fmod, "sinh": np.sinh, "cosh": np.cosh}
+    for name, function in exact.items():
+        kernels.add(name, _by_numpy(function), dtypes.FLOATS)
 
     @kernels.register("matmul")
     def matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -195,8 +196,11 @@ class TorchGpu(CudaDevice):
         stream = torch.cuda.ExternalStream(self.card.capture_stream, self._device)
         # Graphs replay one at a time and keep nothing between replays, so they share their memory.
         sibling = next(iter(self._graphs), None)
+        pool = sibling.pool() if sibling else None
         with self.card.lock, torch.cuda.stream(stream):
-            graph.capture_begin(sibling.pool() if sibling else None, capture_error_mode="relaxed")
+            # This makes tensors for PyTorch's random generator, which others may need to change.
+            with torch.inference_mode(False):
+                graph.capture_begin(pool, capture_error_mode="relaxed")
             try:
                 work(self.card.capture_stream)
             finally:

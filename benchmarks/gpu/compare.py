@@ -20,7 +20,7 @@ LEARNING_RATE = 1e-4
 # The two libraries add epsilon at different points, so it must be too small to matter.
 EPSILON = 1e-12
 COMPARED_STEPS = 5
-WARM_UP_STEPS = 30
+WARM_UP_STEPS = 40
 TIMED_SECONDS = 0.7
 
 

@@ -16,7 +16,7 @@ from gpu.simulated_card import current_card
 
 _FUNCTIONS = """abs add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh argsort array
     bitwise_and bitwise_or bitwise_xor clip concatenate cos cosh cumprod cumsum divide equal exp
-    expm1 floor floor_divide fmod invert left_shift less less_equal log log1p matmul max maximum min
+    expm1 floor floor_divide invert left_shift less less_equal log log1p matmul max maximum min
     minimum multiply negative power prod right_shift rint sin sinh sqrt subtract sum take tan tanh
     where"""
 _allocator = threading.local()
@@ -63,15 +63,18 @@ class ndarray:
     def copy(self, order="C"):
         return _compute(np.ndarray.copy, self, order)
 
-    def __sub__(self, other):
-        return _compute(np.subtract, self, other)
+    def _apply(self, function, *others):
+        return _compute(function, self, *others)
 
-    def __add__(self, other):
-        return _compute(np.add, self, other)
-
-    def __floordiv__(self, other):
-        return _compute(np.floor_divide, self, other)
-
+    __add__ = partialmethod(_apply, np.add)
+    __sub__ = partialmethod(_apply, np.subtract)
+    __floordiv__ = partialmethod(_apply, np.floor_divide)
+    __mul__ = partialmethod(_apply, np.multiply)
+    __lt__ = partialmethod(_apply, np.less)
+    __ne__ = partialmethod(_apply, np.not_equal)
+    __neg__ = partialmethod(_apply, np.negative)
+    __and__ = partialmethod(_apply, np.bitwise_and)
+    __eq__ = partialmethod(_apply, np.equal)
     reshape = partialmethod(_view, np.reshape)
     transpose = partialmethod(_view, np.transpose)
     view = partialmethod(_view, np.ndarray.view)
@@ -116,6 +119,11 @@ def _placed(result):
 @np.errstate(all="ignore")
 def _compute(function, *operands, **options):
     return _placed(function(*_on_card(operands), **options))
+
+
+def fmod(x, y):
+    """As in CuPy, integers go through float64."""
+    return _compute(lambda a, b: np.fmod(a, b, dtype=np.float64).astype(a.dtype), x, y)
 
 
 def broadcast_to(x, shape):

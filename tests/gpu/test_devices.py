@@ -241,6 +241,17 @@ def test_a_callers_own_stream_is_kept(gpu, library):
         assert current() == stream
 
 
+def test_any_thread_can_take_over_a_step_with_a_tuned_convolution(gpu):
+    shape = (2, 4, 4, 8) if "simulated" in GPUS else (32, 64, 64, 64)
+    x = tf.placeholder(tf.float32, shape)
+    peak = tf.reduce_max(tf.nn.conv2d(x, tf.ones([2, 2, shape[-1], 64]), 2, "VALID"))
+    with tf.Session(mode="compiled") as session:
+        for runs in (1, 1, 3, 1):
+            with ThreadPoolExecutor(1) as thread:
+                for got in thread.map(session.run, [peak] * runs, [{x: np.ones(shape)}] * runs):
+                    assert got == pytest.approx(4 * shape[-1], rel=1e-6)
+
+
 def test_a_copy_between_devices_stays_off_the_host(gpu):
     from tfcore.plugin import DeviceOptions
     from tfcore.runtime.backends import open_backend

@@ -22,7 +22,7 @@ from tfcore.plugin.schedule import Affine, Instruction, LoopNest, Store
 from tfcore.plugin.values import program_input
 from tfcore.runtime.backends import open_backend
 from tfcore_cuda import compiling, scalars
-from tfcore_cuda.regions import render_region
+from tfcore_cuda.regions import render_nest
 from tfcore_cuda.scatter import SCATTERED_DTYPES, scatter_launch
 
 RANDOM = np.random.default_rng(0)
@@ -42,9 +42,8 @@ def device():
     compile_for_hopper(card.kernels)
 
 
-def results_on(device, program, arrays):
+def results_on(device, program, arrays, build):
     """Of the third run, which on a card is a replay."""
-    build = pipeline.compiled if device.code_generator else pipeline.direct
     run = build(program, Target(device, True, lambda value: None))
     inputs = [device.from_host(array.copy()) for array in arrays]
     for _ in range(3):
@@ -54,10 +53,16 @@ def results_on(device, program, arrays):
     return list(map(device.to_host, outputs))
 
 
+def beside_reference(device, program, arrays):
+    """Each result of a direct and of a compiled run, with the one that it should be."""
+    expected = results_on(HostDevice(), program, arrays, pipeline.direct)
+    for build in (pipeline.direct, pipeline.compiled):
+        yield from zip(results_on(device, program, arrays, build), expected, strict=True)
+
+
 def both_results(device, function, *arrays):
     inputs = [program_input(array.shape, array.dtype) for array in arrays]
-    program = Program(inputs, function(*inputs))
-    return zip(*(results_on(where, program, arrays) for where in (device, HostDevice())))
+    return beside_reference(device, Program(inputs, function(*inputs)), arrays)
 
 
 def check(device, function, *arrays):
@@ -69,10 +74,9 @@ def whole_numbers(shape, dtype):
     return RANDOM.integers(-3, 4, shape).astype(dtype)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_random_programs(device, seed):
-    program, arrays = random_program(seed)
-    for got, expected in zip(*(results_on(x, program, arrays) for x in (device, HostDevice()))):
+    for got, expected in beside_reference(device, *random_program(seed)):
         np.testing.assert_array_equal(got, expected, strict=True)
 
 
@@ -171,7 +175,7 @@ def test_every_operation_on_every_dtype_compiles():
             if not {dtype, other} & dtypes.HALVES or np.float32 in (dtype, other):
                 steps.append(Instruction("cast", other, (0,)))
         stores = [Store(at, Affine(0, (2**20, 1)), at) for at in range(1, len(steps))]
-        launches.append(render_region(LoopNest((2**13, 2**20), (), tuple(steps), tuple(stores))))
+        launches.append(render_nest(LoopNest((2**13, 2**20), (), tuple(steps), tuple(stores))))
     for kind, dtype in itertools.product([*scalars.COMBINERS, "replace"], SCATTERED_DTYPES):
         launches.append(scatter_launch(kind, dtype, np.dtype(np.int32), 1, 1, 1, False))
     compile_for_hopper({(launch.code, launch.threads) for launch in launches})

@@ -1,5 +1,7 @@
 """The torch backend leaves PyTorch as it found it, and ignores what it finds."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -9,18 +11,17 @@ from tfcore_cuda.device import Settings
 from tfcore_torch import devices
 
 
-def test_a_callers_settings_neither_change_results_nor_are_changed(monkeypatch):
-    monkeypatch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", "bf16")
+def test_a_callers_settings_neither_change_results_nor_are_changed(request):
+    matmul = torch.backends.mkldnn.matmul
+    request.addfinalizer(partial(setattr, matmul, "fp32_precision", matmul.fp32_precision))
+    matmul.fp32_precision = "bf16"
     x, fed = tf.placeholder(tf.float32), np.random.default_rng(0).random((64, 64), np.float32)
-    config = tf.ConfigProto(device_count={"GPU": 0})
-    with (
-        torch.autocast("cpu"),
-        torch.device("meta"),
-        tf.Session(config=config, backend="torch") as s,
-    ):
-        np.testing.assert_array_equal(s.run(tf.matmul(x, tf.eye(64)), {x: fed}), fed, strict=True)
+    session = tf.Session(config=tf.ConfigProto(device_count={"GPU": 0}), backend="torch")
+    with torch.autocast("cpu"), torch.device("meta"):
+        product = session.run(tf.matmul(x, tf.eye(64)), {x: fed})
+        np.testing.assert_array_equal(product, fed, strict=True)
         assert torch.is_autocast_enabled("cpu")
-    assert torch.backends.mkldnn.matmul.fp32_precision == "bf16"
+    assert matmul.fp32_precision == "bf16"
     assert torch.is_grad_enabled()
 
 
