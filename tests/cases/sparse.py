@@ -235,6 +235,17 @@ def embedding_lookup_sparse(tf):
     return results
 
 
+def embedding_lookup_sparse_of_halves(tf):
+    ids = _sparse(tf, values=[5, 1, 0, 1, 2, 1])
+    y = tf.nn.embedding_lookup_sparse(tf.ones([6, 2], tf.float16), ids, None, name="bags")
+    return [y.name, y.dtype.name, run(tf, y)]
+
+
+def safe_lookup_keeps_the_width(tf):
+    ids = tf.sparse_placeholder(tf.int64, [None, None])
+    return str(tf.nn.safe_embedding_lookup_sparse(tf.ones([6, 2]), ids).shape)
+
+
 def safe_embedding_lookup_sparse(tf):
     table = uniform(tf, 6, 2)
     ids = _sparse(tf, _CUBE, (2, 3, 4), values=[5, -1, 0, 1, 2, 3])

@@ -194,8 +194,9 @@ def merge(
 def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
     ids = as_sparse(sp_input)
     with name_scope(name, "SparseToIndicator", ids.parts) as name:
-        marks = filling.ones_like(ids.values, dtypes.bool)
-        marks = SparseTensor(ids.indices, marks, ids.dense_shape)
+        marks = SparseTensor(
+            ids.indices, filling.ones_like(ids.values, dtypes.bool), ids.dense_shape
+        )
         merged = merge(ids, marks, vocab_size, already_sorted=True)
         return sparse_dense.sparse_tensor_to_dense(merged, False, False, name)
 

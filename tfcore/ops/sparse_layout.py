@@ -122,7 +122,7 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     return SparseTensor(indices, values, sparse.dense_shape)
 
 
-def group_equal_rows(indices: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def group_equal_rows(indices: Tensor, shape: Any) -> tuple[Tensor, Tensor, Tensor]:
     """The rows sorted, whether each of those starts a group, and the group of each given row."""
     ordered, origins = SparseReorder()(indices, positions(indices), shape)
     before = joining.concat([ordered[:1] - 1, ordered[:-1]], 0)

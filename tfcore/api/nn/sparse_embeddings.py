@@ -14,8 +14,13 @@ from tfcore.ops.segments import unsorted_segment_sum
 from tfcore.ops.sparse_layout import as_sparse, sparse_reshape
 
 
-def _combine(rows: Tensor, weights: Any, bags: Tensor, count: Tensor, combiner: str) -> Tensor:
-    """Rows whose bag is negative are left out. An empty bag gives zeros."""
+def _combine(
+    rows: Tensor, weights: Any, bags: Tensor, count: Tensor, combiner: str, is_safe: bool = False
+) -> Tensor:
+    """Rows whose bag is negative are left out. An empty bag gives zeros.
+
+    As in TensorFlow, its weighted mean is NaN instead, unless `is_safe`.
+    """
     if combiner not in ("mean", "sqrtn", "sum"):
         raise ValueError(f"combiner must be 'mean', 'sqrtn' or 'sum', got {combiner!r}.")
     rows = cast(rows, dtypes.float32) if rows.dtype.size == 2 and rows.dtype.is_floating else rows
@@ -30,7 +35,8 @@ def _combine(rows: Tensor, weights: Any, bags: Tensor, count: Tensor, combiner: 
     if combiner == "sum":
         return total
     norms = unsorted_segment_sum(scales if combiner == "mean" else scales * scales, bags, count)
-    norms = logic.select_v2(unsorted_segment_sum(ones, bags, count) > 0, norms, 1)
+    if is_safe or weights is None:
+        norms = logic.select_v2(unsorted_segment_sum(ones, bags, count) > 0, norms, 1)
     return total / as_column(norms if combiner == "mean" else elementary.sqrt(norms))
 
 
@@ -88,7 +94,7 @@ def safe_embedding_lookup_sparse(
         filler = logic.select_v2(~reductions.reduce_any(is_empty), in_use, default_id or 0)
         ids = joining.concat([logic.select_v2(is_valid, ids, filler), [filler]], 0)
         rows = embedding_lookup(embedding_weights, ids, partition_strategy, max_norm=max_norm)
-        result = _combine(rows[:-1], weights, bags, count, combiner or "mean")
+        result = _combine(rows[:-1], weights, bags, count, combiner or "mean", is_safe=True)
         row_shape = shaping.shape(rows, out_type=dtypes.int64)[1:]
         if default_id is not None:
             default = padding.broadcast_to(cast(rows[-1], result.dtype), shaping.shape(result))
