@@ -275,6 +275,12 @@ _ARRAY_DIFFERENCES = [
         aspect="error",
     ),
     Difference(
+        "Substr",
+        "The rank of pos or len may be unknown while the other's is known.",
+        lambda case: None in (case.declared or ())[1:],
+        aspect="error",
+    ),
+    Difference(
         "Tile Where",
         "Every dtype works.",
         lambda case: case.inputs[0].dtype.name in ("uint32", "uint64", "float16"),

@@ -22,6 +22,9 @@ OWN_TESTS = {
     "cases/functional.py": "PyFunc PyFuncStateless Print PrintV2",
     "cases/summaries.py": """AudioSummaryV2 HistogramSummary ImageSummary MergeSummary ScalarSummary
         TensorSummaryV2""",
+    "cases/text.py": """HashTableV2 InitializeTableFromTextFileV2 LookupTableExportV2
+        LookupTableFindV2 LookupTableImportV2 LookupTableSizeV2""",
+    "test_text.py": "InitializeTableV2",
 }
 LISTED = {name for names in OWN_TESTS.values() for name in names.split()}
 
