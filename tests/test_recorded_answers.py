@@ -10,7 +10,8 @@ import recorded
 import tfcore as tf
 
 SAMPLES = Path(__file__).parent / "data" / "sample_programs.jsonl"
-TOPICS = "graph session variables dtypes math array nn gradients optimizers random sparse"
+TOPICS = """graph session variables dtypes math array nn gradients optimizers random
+    sparse control_flow rnn layers"""
 
 
 def sample_programs():

@@ -123,16 +123,6 @@ def _is_within(shape: StaticShape, invariant: StaticShape) -> bool:
     return static.common(shape, invariant) == invariant
 
 
-def _leaves_like(structure: Any, other: Any) -> list[Any]:
-    """The parts of `other` that stand where `structure` has leaves, though they be lists."""
-    if not nest.is_nested(structure):
-        return [other]
-    if not nest.is_nested(other) or len(other) != len(structure):
-        raise ValueError(f"shape_invariants must have the structure of loop_vars, but got {other}.")
-    pairs = zip(nest.children(structure), nest.children(other))
-    return [leaf for pair in pairs for leaf in _leaves_like(*pair)]
-
-
 def _next_values(returned: Any, variables: Any, body: Block) -> list[Tensor]:
     if not isinstance(returned, (list, tuple)) or (
         len(variables) == 1 and nest.is_nested(variables[0]) and len(returned) != 1
@@ -176,9 +166,9 @@ def while_loop(
     if not (leaves := nest.flatten(loop_vars)):
         raise ValueError("No loop variables provided")
     with name_scope(name, "while", leaves):
-        given = (
-            _leaves_like(loop_vars, shape_invariants) if shape_invariants else [None] * len(leaves)
-        )
+        given = [None] * len(leaves)
+        if shape_invariants:
+            given = nest.flatten_up_to(loop_vars, shape_invariants, check_types=False)
         initial: list[Tensor] = []
         shapes: list[StaticShape] = []
         for leaf, invariant in zip(leaves, given):

@@ -4,15 +4,16 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tfcore.api import functional
 from tfcore.api.variable_store import takes_keyword
 from tfcore.api.variables import Variable, variables_behind
-from tfcore.graph import nest, static
+from tfcore.graph import nest
 from tfcore.graph.conversion import convert_to_tensor
 from tfcore.graph.defaults import name_scope
 from tfcore.graph.lowering import as_list
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
-from tfcore.ops import autodiff, basic, joining, shaping
+from tfcore.ops import autodiff, basic, filling, joining, shaping
 
 
 class _Junction(basic.IdentityN, family=True):
@@ -69,17 +70,25 @@ def hessians(
     gate_gradients: bool = False,
     aggregation_method: Any = None,
 ) -> list[Tensor]:
-    """For each x, the second derivatives of the sum of `ys`. The graph grows with x's size."""
+    """For each x, the second derivatives of the sum of `ys`."""
     differentiate = functools.partial(
         autodiff.gradients, colocate_gradients_with_ops=colocate_gradients_with_ops
     )
-    xs, results = as_list(xs), []
+
+    def hessian(x: Any, gradient: Any) -> Tensor:
+        if gradient is None:
+            raise ValueError(f"hessians needs {x!r} to have a gradient.")
+        gradient = convert_to_tensor(gradient)
+        shape, size = shaping.shape(x), shaping.size(x)
+
+        def row(index: Tensor) -> Tensor:
+            seed = shaping.reshape(filling.one_hot(index, size, dtype=gradient.dtype), shape)
+            found = differentiate(gradient, x, seed, unconnected_gradients="zero")
+            return convert_to_tensor(found[0])
+
+        rows = functional.map_fn(row, filling.range(size), gradient.dtype)
+        return shaping.reshape(rows, joining.concat([shape, shape], 0))
+
+    xs = as_list(xs)
     with name_scope(name, "hessians", xs):
-        for x, gradient in zip(xs, differentiate(ys, xs)):
-            if gradient is None or static.element_count(x.static_shape) is None:
-                raise ValueError(f"hessians needs {x!r} to have a gradient and a known shape.")
-            entries = joining.unstack(shaping.reshape(gradient, [x.shape.num_elements()]))
-            rows = [differentiate(entry, x, unconnected_gradients="zero")[0] for entry in entries]
-            whole = joining.stack([convert_to_tensor(row) for row in rows])
-            results.append(shaping.reshape(whole, x.shape.as_list() * 2))
-    return results
+        return list(map(hessian, xs, differentiate(ys, xs)))

@@ -74,3 +74,108 @@ def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool =
     for other in structure[1:]:
         assert_same_structure(structure[0], other, check_types)
     return pack_sequence_as(structure[0], list(map(func, *map(flatten, structure))))
+
+
+def _keys(structure: Any) -> Sequence[Any]:
+    if isinstance(structure, Mapping):
+        return sorted(structure)
+    return getattr(structure, "_fields", range(len(structure)))
+
+
+def flatten_with_tuple_paths_up_to(
+    shallow_tree: Any, input_tree: Any, check_types: bool = True
+) -> list[tuple[tuple[Any, ...], Any]]:
+    """The parts of `input_tree` that stand where `shallow_tree` has leaves, with their paths."""
+    if not is_nested(shallow_tree):
+        return [((), input_tree)]
+    if not is_nested(input_tree):
+        raise TypeError(f"Expected a structure like {shallow_tree}, got {input_tree!r}.")
+    keys = _keys(shallow_tree)
+    blanks = (like(tree, [None] * len(tree)) for tree in (shallow_tree, input_tree))
+    assert_same_structure(*blanks, check_types=check_types)  # type: ignore[misc]
+    return [
+        ((key, *path), leaf)
+        for key, shallow, deep in zip(keys, children(shallow_tree), children(input_tree))
+        for path, leaf in flatten_with_tuple_paths_up_to(shallow, deep, check_types)
+    ]
+
+
+def flatten_up_to(shallow_tree: Any, input_tree: Any, check_types: bool = True) -> list[Any]:
+    found = flatten_with_tuple_paths_up_to(shallow_tree, input_tree, check_types)
+    return [leaf for _, leaf in found]
+
+
+def assert_shallow_structure(shallow_tree: Any, input_tree: Any, check_types: bool = True) -> None:
+    flatten_up_to(shallow_tree, input_tree, check_types)
+
+
+def flatten_with_tuple_paths(structure: Any) -> list[tuple[tuple[Any, ...], Any]]:
+    return flatten_with_tuple_paths_up_to(structure, structure)
+
+
+def yield_flat_paths(nest: Any) -> Iterator[tuple[Any, ...]]:
+    return (path for path, _ in flatten_with_tuple_paths(nest))
+
+
+def flatten_with_joined_string_paths(structure: Any, separator: str = "/") -> list[tuple[str, Any]]:
+    return [(separator.join(map(str, path)), x) for path, x in flatten_with_tuple_paths(structure)]
+
+
+def map_structure_with_tuple_paths_up_to(
+    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True
+) -> Any:
+    if not inputs:
+        raise ValueError("Cannot map over no sequences")
+    columns = [flatten_up_to(shallow_tree, tree, check_types) for tree in inputs]
+    return pack_sequence_as(shallow_tree, list(map(func, yield_flat_paths(shallow_tree), *columns)))
+
+
+def map_structure_up_to(
+    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True
+) -> Any:
+    return map_structure_with_tuple_paths_up_to(
+        shallow_tree, lambda _, *parts: func(*parts), *inputs, check_types=check_types
+    )
+
+
+def map_structure_with_tuple_paths(
+    func: Callable[..., Any], *structure: Any, check_types: bool = True
+) -> Any:
+    return map_structure_with_tuple_paths_up_to(
+        structure[0], func, *structure, check_types=check_types
+    )
+
+
+def map_structure_with_paths(
+    func: Callable[..., Any], *structure: Any, check_types: bool = True
+) -> Any:
+    def call(path: tuple[Any, ...], *leaves: Any) -> Any:
+        return func("/".join(map(str, path)), *leaves)
+
+    return map_structure_with_tuple_paths(call, *structure, check_types=check_types)
+
+
+def flatten_dict_items(dictionary: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A dict whose keys are the leaves of the given one's keys."""
+    flat: dict[Any, Any] = {}
+    for keys, values in dictionary.items():
+        leaves = flatten(values) if is_nested(keys) else [values]
+        for key, value in zip(flatten(keys), leaves, strict=True):
+            if key in flat:
+                raise ValueError(f"Could not flatten dictionary: key {key} is not unique.")
+            flat[key] = value
+    return flat
+
+
+def get_traverse_shallow_structure(traverse_fn: Callable[[Any], Any], structure: Any) -> Any:
+    """A tree of bools that ends at each part for which `traverse_fn` gives False.
+
+    The function gives one bool for a part, or a like structure with one for each of its children.
+    """
+    wanted = traverse_fn(structure)
+    if not (is_nested(structure) and wanted):
+        return bool(wanted)
+    parts = children(structure)
+    flags = children(wanted) if is_nested(wanted) else [True] * len(parts)
+    pairs = zip(flags, parts, strict=True)
+    return like(structure, [f and get_traverse_shallow_structure(traverse_fn, x) for f, x in pairs])

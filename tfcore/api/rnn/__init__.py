@@ -1,0 +1,1 @@
+"""Recurrent cells, the functions that run them over sequences, CRFs and CTC."""
