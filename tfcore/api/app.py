@@ -87,4 +87,4 @@ def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None =
     """Parse the flags, call `main` with the other arguments, and exit with its result."""
     # absl would show each of tf.logging's lines a second time.
     logging.get_absl_handler().addFilter(lambda record: record.name != "tensorflow")
-    app.run(main or sys.modules["__main__"].main, argv, _parse_known_flags)
+    app.run(main or sys.modules["__main__"].main, argv, flags_parser=_parse_known_flags)

@@ -50,7 +50,8 @@ class PartialRun:
 
     def run(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
         tensors, targets = _elements(fetches, self._graph)
-        for element in {*tensors, *targets} - self._unfetched:
+        asked: set[Tensor | Operation] = {*tensors, *targets}
+        for element in asked - self._unfetched:
             raise _invalid(f"The fetch {element.name} was not set up, or was already fetched.")
         known = self._known | self._fed(feed_dict)
         needed = Pruned(tensors, targets, {*known, *self._unfed})
@@ -59,7 +60,7 @@ class PartialRun:
         for op in self._finished.intersection(needed.inputs):
             problem = f"'{op.name}' ran in an earlier part, and this part would run it again."
             raise errors.UnimplementedError(None, None, problem)
-        unfetched = self._unfetched.difference(tensors, targets)
+        unfetched = self._unfetched - asked
         kept = self._needed_later(needed, known, unfetched)
         results, values = self._run([fetches, kept], known)
         self._known = known | {tensor: copy.copy(x) for tensor, x in zip(kept, values)}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
+from tfcore.api.gfile import local_path
 from tfcore.formats import protos
 from tfcore.formats.event_files import EventFile
 from tfcore.graph.defaults import get_default_graph
@@ -32,7 +33,7 @@ class FileWriter:
         filename_suffix: str | None = None,
         session: Any = None,
     ) -> None:
-        self._logdir = os.fsdecode(logdir)
+        self._logdir = local_path(logdir)
         self._suffix = filename_suffix or ""
         self._lock = threading.Lock()
         self._file: EventFile | None = None

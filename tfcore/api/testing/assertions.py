@@ -44,7 +44,7 @@ class ArrayAssertions(absltest.TestCase):
             self.assertCountEqual(a, b, where)
             pairs = [(key, a[key], b[key]) for key in a]
         elif isinstance(a, (list, tuple)) and any(map(np.iterable, a)) and np.iterable(b):
-            self.assertEqual(len(a), len(b), f"The lengths differ. {where}")
+            self.assertEqual(len(a), len(list(b)), f"The lengths differ. {where}")
             pairs = list(zip(range(len(a)), a, b))
         else:
             self.assertEqual(np.shape(a), np.shape(b), f"The shapes differ. {where}")
@@ -153,10 +153,11 @@ class ArrayAssertions(absltest.TestCase):
         expected = expected_message_maybe_ascii
         if isinstance(expected, str):
             expected = text_format.Merge(expected, type(message)())
-        self.assertMultiLineEqual(*map(text_format.MessageToString, (expected, message)), msg)
+        as_text = text_format.MessageToString
+        self.assertMultiLineEqual(as_text(expected), as_text(message), msg)
 
     @contextmanager
-    def assertRaisesWithPredicateMatch(
+    def assertRaisesWithPredicateMatch(  # type: ignore[override]
         self, exception_type: Any, expected_err_re_or_predicate: str | Callable[[Any], Any]
     ) -> Iterator[None]:
         wanted = expected_err_re_or_predicate
