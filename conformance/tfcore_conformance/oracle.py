@@ -1,10 +1,10 @@
 """A real TensorFlow in a child process, as an outside judge."""
 
+import itertools
 import os
 import pickle
 import subprocess
 import tempfile
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,9 +20,6 @@ from tfcore_conformance.verdicts import Skipped
 
 if TYPE_CHECKING:
     from tfcore_conformance.op_cases import Built
-
-# Some of TensorFlow's kernels never return from an empty or non-finite input.
-_PATIENCE_SECONDS = 60
 
 
 class OracleUnavailableError(RuntimeError):
@@ -42,6 +39,7 @@ class Oracle:
         self.python = python
         self._child: Any = None
         self._version = ""
+        self._serials = itertools.count()
 
     @property
     def version(self) -> str:
@@ -100,21 +98,21 @@ class Oracle:
 
     def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
         self._start()
-        watchdog = threading.Timer(_PATIENCE_SECONDS, self._child.kill)
-        watchdog.start()
+        serial = next(self._serials)
         try:
-            pickle.dump(request, self._child.stdin, protocol=4)
+            pickle.dump({"serial": serial, **request}, self._child.stdin, protocol=4)
             self._child.stdin.flush()
-            return pickle.load(self._child.stdout)
+            # A crash between requests is taken for this one's, whose real reply then comes late.
+            while (reply := pickle.load(self._child.stdout)).get("serial", serial) != serial:
+                pass
+            return reply
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
-            raise Skipped("TensorFlow crashed or hung") from None
-        finally:
-            watchdog.cancel()
+            raise Skipped("TensorFlow's process failed") from None
 
     def close(self) -> None:
         child, self._child = self._child, None
         if child:
-            child.kill()
+            # It ends when its input does.
             with suppress(OSError):
                 child.communicate()

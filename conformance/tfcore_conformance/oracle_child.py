@@ -8,11 +8,14 @@ from __future__ import annotations
 import importlib
 import os
 import pickle
+import signal
 import sys
 from typing import Any
 
 import numpy as np
 
+# Some of TensorFlow's kernels never return from an empty or non-finite input.
+_PATIENCE_SECONDS = 30
 _NO_KERNEL = (
     "No OpKernel was registered",
     "list of allowed values",
@@ -80,6 +83,21 @@ def _answer(tf: Any, request: dict[str, Any]) -> dict[str, Any]:
         return {"code": getattr(error, "error_code", 3), "message": message}
 
 
+def _send(replies: Any, reply: Any) -> None:
+    pickle.dump(reply, replies, protocol=4)
+    replies.flush()
+
+
+def _answer_all(tf: Any, replies: Any) -> None:
+    requests: Any = sys.stdin.buffer
+    while requests.peek(1):
+        request = pickle.load(requests)
+        signal.alarm(_PATIENCE_SECONDS)
+        reply = _answer(tf, request)
+        signal.alarm(0)
+        _send(replies, {"serial": request["serial"], **reply})
+
+
 def serve() -> None:
     # Whatever TensorFlow prints must stay out of the replies.
     replies = os.fdopen(os.dup(1), "wb")
@@ -87,15 +105,14 @@ def serve() -> None:
     tf = importlib.import_module("tensorflow.compat.v1")
     tf.disable_eager_execution()
     tf.logging.set_verbosity("ERROR")
-    reply = tf.__version__
-    while True:
-        pickle.dump(reply, replies, protocol=4)
-        replies.flush()
-        try:
-            request = pickle.load(sys.stdin.buffer)
-        except EOFError:
+    _send(replies, tf.__version__)
+    # Some inputs crash TensorFlow. A fork replaces it without the seconds that importing takes.
+    while os.fork():
+        if not os.WIFSIGNALED(os.wait()[1]):
             return
-        reply = _answer(tf, request)
+        _send(replies, {"lacks": "TensorFlow crashed or hung"})
+    _answer_all(tf, replies)
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -197,6 +197,8 @@ def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None)
 
 
 def _smaller(first: int | None, second: int | None) -> int | None:
+    if 0 in (first, second):
+        return 0
     return None if first is None or second is None else min(first, second)
 
 

@@ -53,7 +53,10 @@ def _is_first_maximum(
     seen = _patches(x, fill, sizes, strides, padding)
     count = math.prod(sizes)
     place = prim.reshape(prim.iota(count), (*sizes, 1))
-    candidates = prim.select(prim.equal(seen, _across_window(pooled, sizes)), place, count)
+    is_maximum = prim.equal(seen, _across_window(pooled, sizes))
+    if x.dtype not in FLOATS:
+        is_maximum &= _patches(prim.full(x.shape, True, bool), False, sizes, strides, padding)
+    candidates = prim.select(is_maximum, place, count)
     return prim.equal(place, prim.reduce(candidates, "min", _window_axes(sizes), keep=True))
 
 

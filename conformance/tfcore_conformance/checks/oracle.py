@@ -9,6 +9,7 @@ import numpy as np
 from tfcore.graph import dtypes, static
 from tfcore.graph.domain import Tolerance
 from tfcore.graph.errors import OpError
+from tfcore.graph.signature import Argument
 from tfcore.ops import autodiff
 from tfcore_conformance import op_cases
 from tfcore_conformance.checks import gradients
@@ -80,7 +81,13 @@ class OracleGradientCheck(_AgainstTensorFlow):
     def draw(self, draw: Drawer) -> OpCase:
         draw.smooth_interval = (-3, 3)
         draw.has_ties = draw.slot.variant == "ties"
-        return replace(op_cases.draw_case(self.op_type, draw), declared=())
+        case = op_cases.draw_case(self.op_type, draw)
+        # Many of TensorFlow's gradients take only int32 axes and sizes.
+        narrowed = [
+            x.astype(np.int32) if x.dtype == np.int64 and _may_be_int32(case, argument) else x
+            for argument, x in case.arguments()
+        ]
+        return replace(case.with_arrays(narrowed), declared=())
 
     def compare_with(self, oracle: Oracle, case: OpCase, subject: Subject, way: str) -> None:
         built = op_cases.build(case)
@@ -94,7 +101,10 @@ class OracleGradientCheck(_AgainstTensorFlow):
         answer = oracle.ask(built, built.graph.as_graph_def().SerializeToString(), ys, xs, weights)
         if isinstance(answer.outcome, OpError):
             raise Skipped(f"TensorFlow's gradient raises {describe(answer.outcome).split()[0]}")
-        ours = gradients.differentiate(built, ys, xs, weights).gradients
+        try:
+            ours = gradients.differentiate(built, ys, xs, weights).gradients
+        except NotImplementedError as error:
+            raise Disagreement("none", str(error)) from None
         present = [gradient is not None for gradient in ours]
         if present != answer.present:
             raise Disagreement("none", f"inputs with a gradient: {present}, not {answer.present}")
@@ -110,3 +120,7 @@ class OracleGradientCheck(_AgainstTensorFlow):
                 # At a pole, or outside the function's domain, no value is right.
                 where=np.isfinite(expected),
             )
+
+
+def _may_be_int32(case: OpCase, argument: Argument) -> bool:
+    return case.op.signature.accepted.get(argument.type_name) == dtypes.INDICES
