@@ -59,6 +59,62 @@ def hparams_methods(tf):
     return [text, repr(hparams), "n" in hparams, hparams.get("n"), hparams.get("x", 2), again]
 
 
+def _trained(tf, make_step):
+    """What three steps of a small model with batch norm and a sparse gradient do."""
+    rows = tf.gather(tf.get_variable("table", [3, 2]), [0, 2, 2])
+    y = tf.layers.batch_normalization(rows * uniform(tf, 3, 2), training=True, center=False)
+    step = make_step(tf.reduce_sum(tf.exp(y)))
+    run = weighted_session(tf)
+    losses = [run(step) for _ in range(3)]
+    summaries = [summary.name for summary in tf.get_collection("summaries")]
+    return [variables(tf), summaries, losses, run(tf.global_variables())]
+
+
+def optimize_loss_by_name(tf):
+    step = tf.train.get_or_create_global_step()
+    return _trained(tf, lambda loss: tf.contrib.layers.optimize_loss(loss, step, 0.01, "Momentum"))
+
+
+def optimize_loss_with_every_option(tf):
+    tf.train.get_or_create_global_step()
+    options = {
+        "gradient_multipliers": {"table:0": 3.0},
+        "clip_gradients": 0.5,
+        "learning_rate_decay_fn": lambda rate, step: rate / 2,
+        "update_ops": [],
+        "summaries": tf.contrib.layers.OPTIMIZER_SUMMARIES,
+        "name": "step",
+    }
+    optimize, kind = tf.contrib.layers.optimize_loss, tf.train.AdagradOptimizer
+    return _trained(tf, lambda loss: optimize(loss, None, tf.constant(0.1), kind, **options))
+
+
+def optimize_loss_with_an_unknown_optimizer(tf):
+    tf.contrib.layers.optimize_loss(tf.square(tf.Variable(1.0)), None, 0.1, "adam")
+
+
+def create_train_op(tf):
+    options = {"clip_gradient_norm": 0.5, "gradient_multipliers": {"table": 3.0}}
+    create, optimizer = tf.contrib.slim.learning.create_train_op, tf.train.AdamOptimizer(0.1)
+    return _trained(tf, lambda loss: create(loss, optimizer, summarize_gradients=True, **options))
+
+
+def create_train_op_stops_at_nan(tf):
+    loss = tf.log(tf.Variable(-1.0))
+    step = tf.contrib.training.create_train_op(loss, tf.train.GradientDescentOptimizer(0.1))
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    session.run(step)
+
+
+def summaries_of_layers(tf):
+    layers, w = tf.contrib.layers, tf.get_variable("w", [2])
+    tf.add_to_collection(tf.GraphKeys.ACTIVATIONS, tf.nn.relu6(w))
+    layers.summarize_activations()
+    layers.summarize_tensors([w, tf.reduce_sum(w)])
+    return [summary.name for summary in tf.get_collection("summaries")]
+
+
 def scipy_finds_a_bounded_minimum(tf):
     a, b = tf.Variable([[3.0, -1.0]], dtype=tf.float64), tf.Variable(0.0, dtype=tf.float64)
     unused, target = tf.Variable([5.0], dtype=tf.float64), tf.placeholder(tf.float64, [])

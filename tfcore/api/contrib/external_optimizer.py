@@ -64,7 +64,7 @@ class ExternalOptimizerInterface:
         loss_callback: Any = None,
         **run_kwargs: Any,
     ) -> None:
-        """`loss_callback` gets the values of `fetches` at each evaluation, `step_callback` the vector."""
+        """Each evaluation passes `fetches` to `loss_callback`. `step_callback` gets the vector."""
         session = session or get_default_session()
         if session is None:
             raise ValueError("minimize needs a session, or a default one.")

@@ -41,6 +41,7 @@ def parse_values(
             if ignore_unknown:
                 continue
             raise ValueError(f"Unknown hyperparameter {name}.")
+        holder: Any
         holder, key = (
             (found.setdefault(name, {}), int(match["index"])) if match["index"] else (found, name)
         )
@@ -54,7 +55,7 @@ def parse_values(
     return found
 
 
-def _converted(name: str, kind: type, value: Any) -> Any:
+def _converted(name: str, kind: Any, value: Any) -> Any:
     """Only an integer changes its type, to a float. A setting that began as None takes anything."""
     if kind is type(None):
         return value
@@ -67,7 +68,7 @@ def _converted(name: str, kind: type, value: Any) -> Any:
         for family in numbers.Integral, numbers.Real:
             if issubclass(kind, family):
                 if isinstance(value, family):
-                    return kind(value)  # type: ignore[call-arg]
+                    return kind(value)
                 break
         else:
             return kind(value)

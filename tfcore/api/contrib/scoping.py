@@ -17,12 +17,13 @@ _CONTRIB_NAMES = {
     "depthwise_kernel": "depthwise_weights",
     "pointwise_kernel": "pointwise_weights",
 }
-_PASSED_ON = "shape dtype initializer regularizer trainable collections caching_device partitioner"
+_PASSED_ON = """shape dtype initializer regularizer trainable collections caching_device partitioner
+    use_resource synchronization aggregation"""
 
 
 def _as_model_variable(getter: Callable[..., Any], name: str, **options: Any) -> Any:
     prefix, slash, last = name.rpartition("/")
-    passed = {key: options.pop(key) for key in _PASSED_ON.split()}
+    passed = {key: options.pop(key) for key in _PASSED_ON.split() if key in options}
     renamed = prefix + slash + _CONTRIB_NAMES.get(last, last)
     return model_variable(renamed, **passed, custom_getter=partial(getter, **options))
 

@@ -25,6 +25,18 @@ EXPORTS = {
         _LAYERS: """apply_regularization l1_l2_regularizer l1_regularizer l2_regularizer
             sum_regularizer""",
     },
+    "tfcore.api.contrib.summaries": {
+        _LAYERS: """summarize_activation summarize_activations summarize_biases
+            summarize_collection summarize_tensor summarize_tensors summarize_variables
+            summarize_weights""",
+    },
+    "tfcore.api.contrib.training": {
+        _LAYERS: "OPTIMIZER_CLS_NAMES OPTIMIZER_SUMMARIES optimize_loss",
+        "tf.contrib.slim.learning": "create_train_op=create_slim_train_op",
+        "tf.contrib.training": "create_train_op",
+        "tf.contrib.slim.learning tf.contrib.training": """add_gradients_summaries
+            clip_gradient_norms multiply_gradients""",
+    },
     "tfcore.api.contrib.variables": {_FRAMEWORK: "*"},
     "tfcore.api.contrib.weighted": {
         _LAYERS: """bias_add conv1d=convolution1d conv2d=convolution2d conv3d=convolution3d
@@ -41,7 +53,8 @@ EXPORTS = {
         "tf.contrib.losses": "get_losses get_regularization_losses get_total_loss",
     },
     "tfcore.api.train.global_steps": {
-        _FRAMEWORK: "assert_global_step create_global_step get_global_step get_or_create_global_step",
+        _FRAMEWORK: """assert_global_step create_global_step get_global_step
+            get_or_create_global_step""",
     },
     "tfcore.graph.composite": {"tf.contrib.framework": "is_tensor"},
     "tfcore.graph.defaults": {"tf.contrib.framework": "get_name_scope"},

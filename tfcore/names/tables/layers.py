@@ -1,4 +1,7 @@
 EXPORTS = {
+    "tfcore.api.branching": {
+        "tf.python.layers.utils": "constant_value=smart_constant_value smart_cond",
+    },
     "tfcore.api.initializers": {
         "tf.keras.initializers": """Constant Identity Initializer Ones Orthogonal VarianceScaling
             Zeros constant=Constant glorot_normal=GlorotNormal glorot_uniform=GlorotUniform
