@@ -54,15 +54,15 @@ def test_every_way_to_import_gives_the_same_objects(beside_tensorflow):
         assert ops.Graph is Graph and dtypes.float32 is float32 and math_ops.add is add
         assert array_ops.reshape is reshape and variable_scope.get_variable is get_variable
         print(tensorflow.__version__, v1.__version__, VERSION, version.VERSION)
-        for name in "tensorflow.keras", "tensorflow.graph", "tensorflow.python.ops.arrayops":
+        for name in "tensorflow.lite", "tensorflow.graph", "tensorflow.python.ops.arrayops":
             try:
                 importlib.import_module(name)
             except ModuleNotFoundError as error:
                 print(error)
     """
-    versions, keras, internal, misspelt = output_of(beside_tensorflow(program)).splitlines()
+    versions, missing, internal, misspelt = output_of(beside_tensorflow(program)).splitlines()
     assert versions.split() == ["1.15.5"] * 4
-    assert keras.startswith("tfcore does not have tf.keras.")
+    assert missing.startswith("tfcore does not have tf.lite.")
     assert internal.startswith("tfcore does not have tf.graph.")
     assert misspelt.endswith("The nearest name is tf.python.ops.array_ops.")
 

@@ -107,6 +107,17 @@ def create_train_op_stops_at_nan(tf):
     session.run(step)
 
 
+def slim_trains_and_resumes(tf):
+    learning, found = tf.contrib.slim.learning, []
+    for steps in 3, 5:
+        with tf.Graph().as_default():
+            loss = tf.exp(tf.get_variable("w", initializer=1.0))
+            step = learning.create_train_op(loss, tf.train.GradientDescentOptimizer(0.1))
+            found.append(learning.train(step, "logs", number_of_steps=steps, save_interval_secs=0))
+        found.append(tf.train.latest_checkpoint("logs"))
+    return found
+
+
 def summaries_of_layers(tf):
     layers, w = tf.contrib.layers, tf.get_variable("w", [2])
     tf.add_to_collection(tf.GraphKeys.ACTIVATIONS, tf.nn.relu6(w))

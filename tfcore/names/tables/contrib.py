@@ -17,6 +17,7 @@ EXPORTS = {
         _LAYERS: """variance_scaling_initializer xavier_initializer
             xavier_initializer_conv2d=xavier_initializer""",
     },
+    "tfcore.api.contrib.learning": {"tf.contrib.slim.learning": "train train_step"},
     "tfcore.api.contrib.losses": {"tf.contrib.losses": "*"},
     "tfcore.api.contrib.model_analyzer": {"tf.contrib.slim.model_analyzer": "*"},
     "tfcore.api.contrib.normalization": {_LAYERS: "batch_norm group_norm instance_norm layer_norm"},
