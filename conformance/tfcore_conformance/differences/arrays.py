@@ -36,8 +36,8 @@ DIFFERENCES = [
     ),
     Difference(
         "Substr",
-        "The rank of pos or len may be unknown while the other's is known.",
-        lambda case: None in (case.declared or ())[1:],
+        "The shapes of pos and len need only be compatible at build time, not equally well known.",
+        lambda case: len(set(case.declared[1:])) > 1,
         aspect="error",
     ),
     Difference(
