@@ -1,0 +1,1 @@
+"""What runs a training loop: monitored sessions with their hooks, and the Supervisor."""
