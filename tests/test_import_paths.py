@@ -13,7 +13,7 @@ from tfcore.names import index
 def beside_tensorflow(tmp_path):
     """Runs a program where another `tensorflow` package is installed."""
     write(tmp_path / "tensorflow" / "__init__.py", "")
-    write(tmp_path / "tensorflow" / "keras.py", "")
+    write(tmp_path / "tensorflow" / "lite.py", "")
     return lambda text: python(write(tmp_path / "program.py", text))
 
 
