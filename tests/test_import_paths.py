@@ -38,6 +38,7 @@ def test_every_way_to_import_gives_the_same_objects(beside_tensorflow):
         import tensorflow, tensorflow.nn, tensorflow.compat.v1 as v1
         import tensorflow.compat.v1.train as train
         from tensorflow import *
+        from builtins import print  # The star brings tf.print.
         from tensorflow.compat.v1.nn import relu
         from tensorflow.core.framework.graph_pb2 import GraphDef
         from tensorflow.examples.tutorials.mnist import input_data
