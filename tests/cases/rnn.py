@@ -1,5 +1,7 @@
 """Cells, the functions that run them, CRFs and CTC."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from feeding import fed, run, two_orders, uniform
@@ -26,6 +28,8 @@ lstm_block = _cell_case(lambda rnn: rnn.LSTMBlockCell(2, use_peephole=True))
 gru_block = _cell_case(lambda rnn: rnn.MultiRNNCell([rnn.GRUBlockCell(2), rnn.GRUBlockCellV2(2)]))
 layer_norm = _cell_case(lambda rnn: rnn.LayerNormBasicLSTMCell(5, norm_gain=2.0))
 no_layer_norm = _cell_case(lambda rnn: rnn.LayerNormBasicLSTMCell(2, layer_norm=False))
+coupled = _cell_case(lambda rnn: rnn.CoupledInputForgetGateLSTMCell(3, True, None, 2, 0.1, 2))
+coupled_and_normed = _cell_case(lambda rnn: rnn.CoupledInputForgetGateLSTMCell(5, layer_norm=True))
 nas = _cell_case(lambda rnn: rnn.NASCell(3, 2, use_bias=True))
 ugrnn = _cell_case(lambda rnn: rnn.UGRNNCell(2))
 sru = _cell_case(lambda rnn: rnn.SRUCell(2))
@@ -96,6 +100,27 @@ def scopes_and_reuse(tf):
         cell(x[0], cell.zero_state(2, tf.float32))
     cells.BasicRNNCell(1)(x[0], tf.zeros([2, 1]), "given")
     return [v.name for v in tf.global_variables()]
+
+
+def state_is_carried_between_runs_by_feeding_it(tf):
+    with tf.variable_scope("model", initializer=tf.constant_initializer(0.3, tf.float64)):
+        cell = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.BasicLSTMCell(2) for _ in range(2)])
+        first = cell.zero_state(1, tf.float64)
+        _, last = tf.nn.dynamic_rnn(cell, tf.ones([1, 2, 3], tf.float64), initial_state=first)
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    return session.run(last, {first: session.run(last)})[1].h
+
+
+def a_state_saver_is_told_the_last_state(tf):
+    kept = tf.Variable([[0.5, -0.5]], trainable=False)
+    saver = SimpleNamespace(state=lambda _: kept + 0, save_state=lambda _, x: kept.assign(x))
+    with tf.variable_scope("model", initializer=tf.constant_initializer(0.3)):
+        cell, steps = tf.nn.rnn_cell.GRUCell(2), [tf.ones([1, 1])] * 2
+        outputs, _ = tf.nn.static_state_saving_rnn(cell, steps, saver, "kept")
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    return [session.run(outputs[-1]) for _ in range(2)], session.run(kept)
 
 
 def a_second_rnn_needs_its_own_scope(tf):

@@ -123,6 +123,15 @@ beams_ending_in_3 = _beam_case(3, coverage_penalty_weight=0.5)
 beams_ending_in_4 = _beam_case(4, length_penalty_weight=0.6, coverage_penalty_weight=0.2)
 
 
+def one_sentence_with_a_memory_of_unknown_batch(tf):
+    seq2seq, table = tf.contrib.seq2seq, tf.get_variable("table", [5, 2])
+    mechanism = seq2seq.LuongAttention(3, sequences(tf, 1, 4, 2))
+    cell = seq2seq.AttentionWrapper(tf.nn.rnn_cell.GRUCell(3), mechanism)
+    helper = seq2seq.GreedyEmbeddingHelper(table, tf.fill([mechanism.batch_size], 0), 1)
+    state = cell.zero_state(mechanism.batch_size, tf.float32)
+    return _described(tf, _decode(tf, cell, helper, state, maximum_iterations=3))
+
+
 def gather_tree(tf):
     ids, parents = (
         fed(tf, np.int32(x)) for x in np.random.RandomState(0).randint(0, 4, (2, 5, 3, 4))
@@ -169,6 +178,9 @@ def legacy_embedding_models(tf):
     projection = tf.get_variable("w", [2, 4]), tf.get_variable("b", [4])
     results = [
         legacy.embedding_rnn_seq2seq(*given, cell(2), 4, 4, 3, projection, True),
+        legacy.one2many_rnn_seq2seq(
+            given[0], {"a": given[1]}, cell(2), {"a": cell(2)}, 4, {"a": 4}, 3, True
+        ),
         legacy.embedding_tied_rnn_seq2seq(*given, cell(2), 4, 3, feed_previous=flag),
         legacy.embedding_attention_seq2seq(*given, cell(2), 4, 4, 3, feed_previous=flag),
     ]

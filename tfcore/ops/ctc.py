@@ -105,7 +105,9 @@ class CTCLoss(
         given = np.split(values, np.searchsorted(rows, np.arange(1, batch)))[:batch]
         labels = [self._labels(row, found, classes - 1) for row, found in enumerate(given)]
         counts = np.array([len(found) for found in labels], int)
-        is_counted = (lengths > 0) & (counts <= lengths)
+        # TensorFlow picks the rows to skip by their labels as given, before any are collapsed.
+        needed = [*map(len, given)] if self.ignore_longer_outputs_than_inputs else counts
+        is_counted = (lengths > 0) & (needed <= lengths)
         for row in np.flatnonzero((lengths > 0) & ~is_counted).tolist():
             if not self.ignore_longer_outputs_than_inputs:
                 raise ValueError(

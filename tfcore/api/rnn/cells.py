@@ -91,7 +91,7 @@ class GRUCell(UnitsCell):
         return output, output
 
 
-def _clipped(x: Tensor, limit: Any) -> Tensor:
+def clipped(x: Tensor, limit: Any) -> Tensor:
     return x if limit is None else clipping.clip_by_value(x, -limit, limit)
 
 
@@ -129,7 +129,7 @@ class LSTMFamily(UnitsCell):
         if self._use_peepholes:
             i, f = i + self._w_i_diag * c, f + self._w_f_diag * c
         c = sigmoid(f + self._forget_bias) * c + sigmoid(i) * self._activation(j)
-        c = _clipped(c, self._cell_clip)
+        c = clipped(c, self._cell_clip)
         if self._use_peepholes:
             o += self._w_o_diag * c
         return c, sigmoid(o) * self._activation(c)
@@ -210,5 +210,5 @@ class LSTMCell(LSTMFamily):
         c, h = self._parts_of(state)
         c, h = self._advance(affine([inputs, h], self._kernel, self._bias), c)
         if self._num_proj:
-            h = _clipped(affine(h, self._proj_kernel), self._proj_clip)
+            h = clipped(affine(h, self._proj_kernel), self._proj_clip)
         return self._result(c, h)

@@ -8,7 +8,7 @@ from tfcore.api.nn.convolutions import convolution
 from tfcore.api.nn.layers import dropout
 from tfcore.api.nn.normalization import batch_normalization, moments
 from tfcore.api.rnn.base import LSTMStateTuple, RNNCell, affine, depth_of, linear
-from tfcore.api.rnn.cells import GRUCell, LSTMFamily, UnitsCell
+from tfcore.api.rnn.cells import GRUCell, LSTMFamily, UnitsCell, clipped
 from tfcore.api.variable_scopes import get_variable, get_variable_scope, variable_scope
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.tensor import Tensor
@@ -17,9 +17,23 @@ from tfcore.ops.activations import relu
 from tfcore.ops.elementary import sigmoid, tanh
 
 
-class LayerNormBasicLSTMCell(LSTMFamily):
+class _Normalizing(LSTMFamily):
     __call__ = RNNCell.__call__  # type: ignore[assignment]
+    _layer_norm: bool
+    _norm_gain: float
+    _norm_shift: float
 
+    def _normalized(self, x: Tensor, scope: str) -> Tensor:
+        if not self._layer_norm:
+            return x
+        with variable_scope(scope):
+            gain = get_variable("gamma", x.shape[1:], x.dtype, Constant(self._norm_gain))
+            shift = get_variable("beta", x.shape[1:], x.dtype, Constant(self._norm_shift))
+            mean, variance = moments(x, [1], keep_dims=True)
+            return batch_normalization(x, mean, variance, shift, gain, 1e-12)
+
+
+class LayerNormBasicLSTMCell(_Normalizing):
     def __init__(
         self,
         num_units: int,
@@ -38,15 +52,6 @@ class LayerNormBasicLSTMCell(LSTMFamily):
         self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
         self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
 
-    def _normalized(self, x: Tensor, scope: str) -> Tensor:
-        if not self._layer_norm:
-            return x
-        with variable_scope(scope):
-            gain = get_variable("gamma", x.shape[1:], x.dtype, Constant(self._norm_gain))
-            shift = get_variable("beta", x.shape[1:], x.dtype, Constant(self._norm_shift))
-            mean, variance = moments(x, [1], keep_dims=True)
-            return batch_normalization(x, mean, variance, shift, gain, 1e-12)
-
     def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
         # Unlike other cells' biases, this one starts as the scope's initialiser says.
@@ -60,6 +65,60 @@ class LayerNormBasicLSTMCell(LSTMFamily):
             candidate = dropout(candidate, self._keep_prob, seed=self._seed)
         c = self._normalized(c * sigmoid(f + self._forget_bias) + sigmoid(i) * candidate, "state")
         return self._result(c, self._activation(c) * sigmoid(o))
+
+
+def _sharded(name: str, rows: int, columns: int, dtype: Any, shards: int) -> Tensor:
+    counts = [rows // shards + (at < rows % shards) for at in range(shards)]
+    parts = [get_variable(f"{name}_{at}", [n, columns], dtype) for at, n in enumerate(counts)]
+    return joining.concat(parts, 0)
+
+
+class CoupledInputForgetGateLSTMCell(_Normalizing):
+    """Its input gate is one minus its forget gate. The gates are in the order j, f, o."""
+
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        initializer: Any = None,
+        num_proj: int | None = None,
+        proj_clip: Any = None,
+        num_unit_shards: int = 1,
+        num_proj_shards: int = 1,
+        forget_bias: Any = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = tanh,
+        reuse: Any = None,
+        layer_norm: bool = False,
+        norm_gain: float = 1.0,
+        norm_shift: float = 0.0,
+    ) -> None:
+        """`initializer` has no effect in TensorFlow either."""
+        super().__init__(num_units, activation, reuse)
+        self._use_peepholes, self._num_proj, self._proj_clip = use_peepholes, num_proj, proj_clip
+        self._num_unit_shards, self._num_proj_shards = num_unit_shards, num_proj_shards
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+        self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = self._parts_of(state)
+        units, dtype, depth = self._num_units, c.dtype, depth_of(inputs.shape) + self.output_size
+        kernel = _sharded("W", depth, 3 * units, dtype, self._num_unit_shards)
+        bias = get_variable("B", [3 * units], dtype, Zeros())
+        gates = affine([inputs, h], kernel, None if self._layer_norm else bias)
+        scopes = "transform", "forget", "output"
+        j, f, o = map(self._normalized, joining.split(gates, 3, axis=1), scopes)
+        if self._use_peepholes:
+            f += get_variable("W_F_diag", [units], dtype) * c
+        forget = sigmoid(f + self._forget_bias)
+        c = self._normalized(forget * c + (1 - forget) * self._activation(j), "state")
+        if self._use_peepholes:
+            o += get_variable("W_O_diag", [units], dtype) * c
+        h = sigmoid(o) * self._activation(c)
+        if self._num_proj:
+            projection = _sharded("W_P", units, self._num_proj, dtype, self._num_proj_shards)
+            h = clipped(affine(h, projection), self._proj_clip)
+        return self._result(c, h)
 
 
 class NASCell(LSTMFamily):

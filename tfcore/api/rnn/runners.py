@@ -47,6 +47,17 @@ def zero_finished(finished: Tensor, outputs: Any) -> Any:
     return keep_finished(finished, nest.map_structure(filling.zeros_like, outputs), outputs)
 
 
+def shaped_like(old: Any, new: Any) -> Any:
+    """`new`, with the structure of `old` and at least as much known of its shapes."""
+
+    def checked(before: Any, after: Any) -> Any:
+        are_tensors = isinstance(before, Tensor) and isinstance(after, Tensor)
+        is_same = not are_tensors or before.static_shape == after.static_shape
+        return after if is_same else shaping.ensure_shape(after, before.shape)
+
+    return nest.map_structure(checked, old, new, check_types=False)
+
+
 def as_loop_state(state: Any) -> Any:
     return nest.map_structure(
         lambda x: x if isinstance(x, TensorArray) else convert_to_tensor(x), state
@@ -122,8 +133,7 @@ def dynamic_rnn(
 
         def step(time: Tensor, carried: Any) -> Any:
             output, new_state = _step(cell, rows.read(time), carried[0], time, lengths)
-            new_state = nest.pack_sequence_as(state, nest.flatten(new_state))
-            return new_state, write_all(carried[1], time, output)
+            return shaped_like(state, new_state), write_all(carried[1], time, output)
 
         def finish(x: Tensor) -> Tensor:
             # With no steps at all, the array cannot tell the batch size.

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 from tfcore.api import assertions
 from tfcore.api.layers.core import Dense
 from tfcore.api.rnn.base import zero_state_tensors
+from tfcore.api.rnn.runners import shaped_like
 from tfcore.api.rnn.wrappers import Wrapper
 from tfcore.api.seq2seq.attention import AttentionMechanism
 from tfcore.api.tensor_array import TensorArray
-from tfcore.graph import dtypes, nest
+from tfcore.graph import dtypes
 from tfcore.graph.defaults import control_dependencies, name_scope
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.tensor import Tensor
@@ -26,13 +27,7 @@ class AttentionWrapperState(NamedTuple):
 
     def clone(self, **kwargs: Any) -> Self:
         """A copy with some fields replaced. Each new tensor must have the old one's shape."""
-
-        def checked(old: Any, new: Any) -> Any:
-            if not (isinstance(old, Tensor) and isinstance(new, Tensor)) or old is new:
-                return new
-            return shaping.ensure_shape(new, old.shape)
-
-        return nest.map_structure(checked, self, self._replace(**kwargs))
+        return shaped_like(self, self._replace(**kwargs))
 
 
 def compute_attention(

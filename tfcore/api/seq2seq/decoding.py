@@ -1,5 +1,6 @@
 """`dynamic_decode`, and the decoder that follows a helper."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tfcore.api.control_flow import while_loop
@@ -112,7 +113,8 @@ def dynamic_decode(
         raise TypeError(f"decoder must be a Decoder, got {type(decoder)}.")
 
     def body(time: Any, arrays: Any, state: Any, inputs: Any, finished: Any, lengths: Any) -> Any:
-        outputs, new_state, inputs, ended = decoder.step(time, inputs, state)
+        outputs, new_state, new_inputs, ended = decoder.step(time, inputs, state)
+        new_state, inputs = runners.shaped_like((state, inputs), (new_state, new_inputs))
         if impute_finished:
             outputs = runners.zero_finished(finished, outputs)
             new_state = runners.keep_finished(finished, state, new_state)
@@ -138,7 +140,8 @@ def dynamic_decode(
             maximum_iterations=maximum_iterations,
         )
         outputs = nest.pack_sequence_as(sizes, [array.stack() for array in arrays])
-        outputs, state = decoder.finalize(outputs, state, lengths)
+        with suppress(NotImplementedError):
+            outputs, state = decoder.finalize(outputs, state, lengths)
         if not output_time_major:
             outputs = nest.map_structure(runners.transpose_batch_time, outputs)
     return outputs, state, lengths

@@ -1,7 +1,8 @@
 """`tf.contrib.legacy_seq2seq`: unrolled models over lists with a tensor for each step."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from tfcore.api.control_flow import cond
@@ -221,9 +222,7 @@ def embedding_rnn_seq2seq(
         _, state = _encode(copy.deepcopy(cell), encoder_inputs, num_encoder_symbols, embedding_size)
         cell = _with_logits(cell, num_decoder_symbols, output_projection)
         given = decoder_inputs, state, cell, num_decoder_symbols, embedding_size, output_projection
-        return _either_way(
-            feed_previous, lambda feeds, update: embedding_rnn_decoder(*given, feeds, update)
-        )
+        return _either_way(feed_previous, partial(embedding_rnn_decoder, *given))
 
 
 def embedding_tied_rnn_seq2seq(
@@ -278,6 +277,33 @@ def embedding_attention_seq2seq(
         memory = joining.stack(encoded, 1)
         cell = _with_logits(cell, num_decoder_symbols, output_projection)
         return _either_way(feed_previous, decode)
+
+
+def one2many_rnn_seq2seq(
+    encoder_inputs: Sequence[Any],
+    decoder_inputs_dict: Mapping[Any, Sequence[Any]],
+    enc_cell: Any,
+    dec_cells_dict: Mapping[Any, Any],
+    num_encoder_symbols: int,
+    num_decoder_symbols_dict: Mapping[Any, int],
+    embedding_size: int,
+    feed_previous: Any = False,
+    dtype: Any = None,
+    scope: Any = None,
+) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    """One encoder, and a decoder for each key of the dicts."""
+    outputs, states = {}, {}
+    with variable_scope(scope or "one2many_rnn_seq2seq", dtype=dtype):
+        _, state = _encode(enc_cell, encoder_inputs, num_encoder_symbols, embedding_size)
+        for key, inputs in decoder_inputs_dict.items():
+            count = num_decoder_symbols_dict[key]
+            cell = OutputProjectionWrapper(dec_cells_dict[key], count)
+            decode = partial(
+                embedding_rnn_decoder, inputs, state, cell, count, embedding_size, None
+            )
+            with variable_scope(f"one2many_decoder_{key}"):
+                outputs[key], states[key] = _either_way(feed_previous, decode)
+    return outputs, states
 
 
 def model_with_buckets(
