@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 
-from workloads import WORKLOADS
+from workloads import WORKLOADS, record
 
 STEPS_BEFORE_CHECK = 5
 WARM_UP_STEPS = 40
@@ -37,7 +37,7 @@ def measure(tf, name):
     tf.reset_default_graph()
     fetches, check, feed = WORKLOADS[name](tf)
     with tf.Session() as session:
-        session.run(tf.global_variables_initializer())
+        record.initialize(tf, session)
         taken = 0
 
         def seconds_per_step(count):

@@ -4,19 +4,19 @@ Each takes `tf`, builds a graph, and gives what a step fetches, the number that 
 frameworks agree, and a function from the step's number to its feed dict.
 """
 
-import runpy
+import sys
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-MODELS = Path(__file__).resolve().parents[1] / "tests" / "models"
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "models"))
+import record
 
 
 def _weights(tf, *shape):
-    fan_in = np.prod(shape[:-1]) if len(shape) > 1 else 100
-    start = np.random.RandomState(sum(shape)).standard_normal(shape) / np.sqrt(fan_in)
-    return tf.Variable(start.astype(np.float32))
+    """The harness gives every variable its starting value."""
+    return tf.Variable(tf.zeros(shape))
 
 
 def _dense(tf, x, width):
@@ -105,10 +105,9 @@ def wave_stencil(tf):
     return step, tf.reduce_mean(tf.square(height)), lambda step: {}
 
 
-def comparison_model(path, tf, **changes):
+def comparison_model(name, tf, **changes):
     """One of the models that the tests compare with TensorFlow, at its large size."""
-    model = runpy.run_path(str(path))
-    built = model["build"](tf, **{**model["SIZES"]["large"], **changes})
+    built = record.build(tf, name, "large", **changes)
     return built.train_op, built.loss, built.feed
 
 
@@ -125,6 +124,4 @@ WORKLOADS = {
         wave_stencil,
     ]
 }
-for _path in sorted(MODELS.glob("*.py")):
-    if _path.stem != "record":
-        WORKLOADS[_path.stem] = partial(comparison_model, _path)
+WORKLOADS.update({name: partial(comparison_model, name) for name in record.names()})
