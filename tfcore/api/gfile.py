@@ -2,40 +2,20 @@
 
 import codecs
 import os
-import re
 import shutil
 import stat as modes
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from tfcore.api.compat import as_bytes
 from tfcore.formats.patterns import matching_paths
+from tfcore.formats.staging import write_atomically
 from tfcore.graph import errors
-from tfcore.graph.file_errors import from_os_error
+from tfcore.graph.file_errors import from_os_error, local_path, trying
 from tfcore.graph.keywords import renamed
 
 Path: TypeAlias = str | bytes | os.PathLike[str]
-
-
-def local_path(path: Path) -> str:
-    """Refuses the URL of any other file system, which would else become a directory `gs:`."""
-    text = os.fsdecode(path).removeprefix("file://")
-    if re.match(r"[A-Za-z][A-Za-z0-9.]+://", text):
-        raise errors.UnimplementedError(
-            None, None, f"Only local files are supported, got {text!r}."
-        )
-    return text
-
-
-@contextmanager
-def _trying(action: str, path: Path) -> Iterator[str]:
-    local = local_path(path)
-    try:
-        yield local
-    except OSError as error:
-        raise from_os_error(error, f"Cannot {action} {local!r}") from None
 
 
 class GFile:
@@ -61,7 +41,7 @@ class GFile:
             raise errors.PermissionDeniedError(
                 None, None, f"Cannot {action} {self.name!r}, whose mode is {self.mode!r}."
             )
-        with _trying(action, self.name) as path:
+        with trying(action, self.name) as path:
             if self._file is None:
                 self._file = open(path, f"{self._access}b")  # noqa: SIM115
                 if self._access[0] == "w":
@@ -148,13 +128,13 @@ class GFile:
 
     def flush(self) -> None:
         if self._file is not None:
-            with _trying("write", self.name):
+            with trying("write", self.name):
                 self._file.flush()
 
     def close(self) -> None:
         file, self._file = self._file, None
         if file is not None:
-            with _trying("write", self.name):
+            with trying("write", self.name):
                 file.close()
 
     def __enter__(self) -> Self:
@@ -187,7 +167,7 @@ def isdir(path: Path) -> bool:
 
 @_one_path
 def stat(path: Path) -> FileStatistics:
-    with _trying("find", path) as local:
+    with trying("find", path) as local:
         found = os.stat(local)
     return FileStatistics(found.st_size, found.st_mtime_ns, modes.S_ISDIR(found.st_mode))
 
@@ -196,32 +176,32 @@ def stat(path: Path) -> FileStatistics:
 def listdir(path: Path) -> list[str]:
     if not isdir(path):
         raise errors.NotFoundError(None, None, f"There is no directory {local_path(path)!r}.")
-    with _trying("list", path) as local:
+    with trying("list", path) as local:
         return sorted(os.listdir(local))
 
 
 @_one_path
 def mkdir(path: Path) -> None:
-    with _trying("create", path) as local:
+    with trying("create", path) as local:
         if not os.path.isdir(local):
             os.mkdir(local)
 
 
 @_one_path
 def makedirs(path: Path) -> None:
-    with _trying("create", path) as local:
+    with trying("create", path) as local:
         os.makedirs(local or ".", exist_ok=True)
 
 
 @_one_path
 def remove(path: Path) -> None:
-    with _trying("remove", path) as local:
+    with trying("remove", path) as local:
         os.remove(local)
 
 
 @_one_path
 def rmtree(path: Path) -> None:
-    with _trying("remove", path) as local:
+    with trying("remove", path) as local:
         (os.remove if os.path.islink(local) else shutil.rmtree)(local)
 
 
@@ -233,13 +213,13 @@ def _destination(dst: Path, overwrite: bool) -> str:
 
 @_two_paths
 def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
-    with _trying("copy", src) as source, suppress(shutil.SameFileError):
+    with trying("copy", src) as source, suppress(shutil.SameFileError):
         shutil.copyfile(source, _destination(dst, overwrite))
 
 
 @_two_paths
 def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
-    with _trying("rename", src) as source:
+    with trying("rename", src) as source:
         os.replace(source, _destination(dst, overwrite))
 
 
@@ -247,7 +227,7 @@ def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
 def glob(pattern: Path | Iterable[Path]) -> list[str]:
     if not isinstance(pattern, (str, bytes, os.PathLike)):
         return [path for one in pattern for path in glob(one)]
-    with _trying("match", pattern) as local:
+    with trying("match", pattern) as local:
         return matching_paths(local)
 
 
@@ -277,10 +257,5 @@ def write_string_to_file(filename: Path, file_content: str | bytes) -> None:
 def atomic_write_string_to_file(
     filename: Path, contents: str | bytes, overwrite: bool = True
 ) -> None:
-    temporary = f"{local_path(filename)}.tmp{uuid.uuid4().hex}"
-    try:
-        write_string_to_file(temporary, contents)
-        rename(temporary, filename, overwrite)
-    finally:
-        with suppress(OSError):
-            os.remove(temporary)
+    with trying("write", _destination(filename, overwrite)) as local:
+        write_atomically(local, as_bytes(contents))

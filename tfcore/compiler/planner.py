@@ -242,7 +242,12 @@ def build_plan(
     feeds: Mapping[Tensor, Device],
     place: Callable[[Operation], Device],
     host: Device,
+    block: Block | None = None,
+    variables: Mapping[Tensor, Operation] | None = None,
 ) -> Plan:
-    """`feeds` says where each fed array is. Fetched ones are numpy arrays, said to be on `host`."""
-    graph = Dependencies(Pruned(fetches, targets, feeds), feeds, {})
+    """`feeds` says where each fed array is. Fetched ones are numpy arrays, said to be on `host`.
+
+    A plan for the inside of a `block` is told which outer tensors stand for `variables`.
+    """
+    graph = Dependencies(Pruned(fetches, targets, feeds, block), feeds, variables or {})
     return _Planner(graph, feeds, place, host).build([(tensor, host) for tensor in fetches])

@@ -107,7 +107,7 @@ def lower(op: Operation, inputs: Sequence[Value | Ref]) -> list[Any]:
         Spec(item.shape, tensor.dtype.base_dtype, lambda item=item: _known(item))  # type: ignore[misc]
         for item, tensor in zip(inputs, op.inputs)
     ]
-    definition.output_shapes(specs, attrs)
+    definition.infer_outputs(specs, attrs)
     if definition.moves_data:
         return as_list(definition.lower(*definition.signature.group(inputs, attrs)))
     widened = [widen(item) if isinstance(item, Value) else item for item in inputs]

@@ -120,7 +120,7 @@ class Op:
         arguments = zip(self.signature.inputs, self.signature.group(op.inputs, op.attrs))
         return [tensor for argument, tensor in arguments if argument.name in self.value_inputs]
 
-    def output_shapes(self, specs: Sequence[Spec], attrs: dict[str, Any]) -> list[StaticShape]:
+    def infer_outputs(self, specs: Sequence[Spec], attrs: dict[str, Any]) -> list[StaticShape]:
         shapes = self.infer(*self.signature.group(specs, attrs))
         return shapes if isinstance(shapes, list) else [shapes]
 
@@ -143,7 +143,7 @@ class Op:
         graph = graph_of(tensors or values)
         specs = [spec_of(tensor) for tensor in tensors]
         try:
-            shapes = self.output_shapes(specs, attrs)
+            shapes = self.infer_outputs(specs, attrs)
         except ValueError as error:
             listed = ", ".join(static.show(tensor.static_shape) for tensor in tensors)
             raise ValueError(

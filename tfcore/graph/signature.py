@@ -100,7 +100,9 @@ class Signature:
             tensors = [convert_to_tensor(value, name=name) for value, name in named]
             attrs[argument.type_name] = tuple(tensor.dtype.base_dtype for tensor in tensors)
             return tensors
-        if not named or attrs.setdefault(argument.count_attr, len(named)) != len(named):
+        # A list may be empty only if its op declares that count.
+        is_unset = not named and argument.count_attr not in attrs
+        if is_unset or attrs.setdefault(argument.count_attr, len(named)) != len(named):
             raise ValueError(
                 f"List argument '{argument.name}' of '{op_type}' Op has {len(named)} items, "
                 f"but needs {attrs.get(argument.count_attr, 'at least one')}."

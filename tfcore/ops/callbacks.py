@@ -22,6 +22,13 @@ _ERRORS: dict[type[Exception], type[errors.OpError]] = {
 _tokens = itertools.count()
 
 
+def as_op_error(error: Exception, op: Any) -> errors.OpError:
+    """What a run raises for an exception from the user's own function."""
+    matches = (kind for cause, kind in _ERRORS.items() if isinstance(error, cause))
+    report = f"{type(error).__name__}: {error}\n{''.join(traceback.format_exception(error))}"
+    return next(matches, errors.UnknownError)(None, op, report)
+
+
 def _as_array(value: Any, dtype: DType, at: int) -> np.ndarray:
     array = np.array(value, object if dtype is dtypes.string else None)
     if dtype is dtypes.string and all(isinstance(item, (str, bytes)) for item in array.flat):
@@ -52,9 +59,7 @@ class PyFunc(HostOp, signature="input: *Tin -> output: *Tout"):
         try:
             returned = function(*[array.copy()[()] for array in inputs])
         except Exception as error:
-            matches = (kind for cause, kind in _ERRORS.items() if isinstance(error, cause))
-            report = f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
-            raise next(matches, errors.UnknownError)(None, context.op, report) from error
+            raise as_op_error(error, context.op) from error
         if not isinstance(returned, (list, tuple)):
             returned = [] if returned is None else [returned]
         if len(returned) != len(self.Tout):

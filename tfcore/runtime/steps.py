@@ -9,6 +9,7 @@ import numpy as np
 
 from tfcore.compiler.diagnostics import failure
 from tfcore.compiler.plan import BlockCall, HostCall, Plan, Segment, Step, Transfer
+from tfcore.compiler.planner import build_plan
 from tfcore.compiler.tracing import run_time_error
 from tfcore.graph import errors
 from tfcore.graph.lowering import as_list
@@ -49,6 +50,12 @@ class HostContext:
                 self.state.resources[key] = create()
             return self.state.resources[key]
 
+    def bind(self, fetches: list[Tensor], feeds: list[Tensor], *inside: Any) -> PlanFunction:
+        """A function of numpy arrays, whose results must not be changed. See `build_plan`."""
+        place, host = self.state.placer, self.state.placer.host
+        plan = build_plan(fetches, (), dict.fromkeys(feeds, host), place, host, *inside)
+        return bind_plan(plan, self.state, is_inner=True)
+
     def wait(self, condition: threading.Condition, is_ready: Callable[[], Any]) -> None:
         """Block on a held `condition`, but raise if the run times out or the Session closes."""
         self.state.waits.until(condition, is_ready)
@@ -66,7 +73,7 @@ def _host_step(call: HostCall, state: SessionState) -> Callable[[list[Any]], Non
             for array, tensor in zip(arrays, op.inputs)
         ]
         try:
-            definition.output_shapes(specs, attrs)
+            definition.infer_outputs(specs, attrs)
             results = as_list(definition.run(context, *definition.signature.group(arrays, attrs)))
         except (ValueError, NotImplementedError, MemoryError, errors.OpError) as error:
             if isinstance(error, errors.OpError) and error.op is not None:

@@ -13,6 +13,15 @@ MESSAGES = {
     "FeatureLists": "1 feature_list: map<string,FeatureList>",
     "Example": "1 features: Features",
     "SequenceExample": "1 context: Features; 2 feature_lists: FeatureLists",
+    # These are not TensorFlow's. They read a list of Examples or Features as one.
+    "MergedExamples": "1 merged: MergedExamples.Example",
+    "MergedExamples.Example": "1 features: MergedExamples.Features",
+    "MergedExamples.Features": "1 entries: MergedExamples.Entries",
+    "MergedExamples.Entries": "1 key: bytes[]; 2 value: bytes[]",
+    "MergedFeatures": "1 merged: MergedFeatures.Runs",
+    "MergedFeatures.Runs": """
+        1 bytes_list: BytesList; 2 float_list: BytesList; 3 int64_list: BytesList
+    """,
     "QueueRunnerDef": """
         1 queue_name: string; 2 enqueue_op_name: string[]; 3 close_op_name: string;
         4 cancel_op_name: string; 5 queue_closed_exception_types: int32[]

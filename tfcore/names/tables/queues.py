@@ -1,4 +1,14 @@
 EXPORTS = {
+    "tfcore.api.queues.batchers": {"tf.train": "*"},
+    "tfcore.api.queues.producers": {
+        "tf.train": """input_producer limit_epochs match_filenames_once range_input_producer
+            slice_input_producer string_input_producer""",
+        "tf.io": "match_filenames_once",
+    },
+    "tfcore.api.queues.readers": {
+        "tf": """FixedLengthRecordReader IdentityReader ReaderBase TFRecordReader TextLineReader
+            WholeFileReader"""
+    },
     "tfcore.api.queues.coordinator": {
         "tf.train tf.python.training.coordinator": "Coordinator LooperThread"
     },

@@ -70,10 +70,11 @@ def padded(
 def random_words(seed: int, seed2: int) -> Iterator[int]:
     """A Philox stream, one unsigned word at a time. Two zeros mean "unseeded"."""
     seeds = (seed, seed2) if seed or seed2 else (secrets.randbits(63), secrets.randbits(63))
-    state, count = np.array([*seeds, 0], np.int64), 2048
+    state = np.array([*seeds, 0], np.int64)
 
-    def words_from(first: int) -> list[int]:
-        words = philox.blocks_at(state, np.arange(first, first + count))
-        return words.host().view(np.uint32).tolist()
+    def words_in(blocks: tuple[int, int]) -> list[int]:
+        return philox.blocks_at(state, np.arange(*blocks)).host().view(np.uint32).tolist()
 
-    return itertools.chain.from_iterable(map(words_from, itertools.count(0, count)))
+    # Many streams give only a few words.
+    bounds = itertools.pairwise(itertools.chain([0], itertools.count(64, 4096)))
+    return itertools.chain.from_iterable(map(words_in, bounds))

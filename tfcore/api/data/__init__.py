@@ -1,0 +1,1 @@
+"""`tf.data`, and the records and examples that it reads."""
