@@ -10,7 +10,7 @@ import recorded
 import tfcore as tf
 
 SAMPLES = Path(__file__).parent / "data" / "sample_programs.jsonl"
-TOPICS = """graph session variables dtypes math array nn gradients optimizers random
+TOPICS = """graph io session variables dtypes math array nn gradients optimizers random
     sparse control_flow rnn layers"""
 
 
