@@ -11,7 +11,7 @@ from tensorboard.compat.proto import config_pb2, event_pb2, graph_pb2, meta_grap
 import tfcore as tf
 from tfcore.formats import protos
 from tfcore.graph import dtypes
-from tfcore.graph.serialization import _declared_types
+from tfcore.graph.serialization import declared_types
 from tfcore.ops import all_ops
 
 
@@ -72,7 +72,7 @@ def test_every_attribute_type_can_be_written():
     single = [bool, int, float, str, bytes, tf.DType, tf.TensorShape, np.ndarray]
     writable = [*single, *(tuple[kind, ...] for kind in single)]
     for op in all_ops().values():
-        declared = op.attr_types | _declared_types(op)
+        declared = op.attr_types | declared_types(op)
         assert [name for name in op.attr_types if declared[name] not in writable] == [], op
 
 

@@ -11,11 +11,12 @@ from typing import Any, NoReturn
 from tfcore.graph import static
 from tfcore.graph.composite import IndexedSlices
 from tfcore.graph.conversion import convert_to_tensor, register_tensor_conversion_function
-from tfcore.graph.defaults import init_scope, name_scope
+from tfcore.graph.defaults import get_default_graph, init_scope, name_scope
 from tfcore.graph.dtypes import DType
 from tfcore.graph.graph import Graph
 from tfcore.graph.keys import GraphKeys
 from tfcore.graph.operation import Operation
+from tfcore.graph.scoped_names import in_scope, with_scope, without_scope
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.stacks import run_in_session
 from tfcore.graph.static import StaticShape
@@ -92,7 +93,10 @@ class Variable(Operand):
         shape: Any = None,
     ) -> None:
         if variable_def is not None:
-            raise NotImplementedError("tfcore cannot make a Variable from a `variable_def`.")
+            if initial_value is not None:
+                raise ValueError("variable_def and initial_value are mutually exclusive.")
+            self._adopt(variable_def, import_scope)
+            return
         if initial_value is None:
             raise ValueError("initial_value must be specified.")
         if not isinstance(collections, (list, tuple, set, type(None))):
@@ -133,6 +137,50 @@ class Variable(Operand):
                 # TensorFlow builds this node too, and a graph seed counts nodes.
                 state.is_variable_initialized(self._variable)
         self.graph.companion(_VariablesByOp)[self.op] = self
+
+    def _adopt(self, message: Any, scope: str | None) -> None:
+        """Stand for nodes that are already in the default graph."""
+
+        def find(name: str) -> Any:
+            return get_default_graph().as_graph_element(with_scope(name, scope)) if name else None
+
+        self._variable, self._snapshot = find(message.variable_name), find(message.snapshot_name)
+        self.initializer = find(message.initializer_name)
+        self.initial_value = find(message.initial_value_name)
+        self.synchronization = VariableSynchronization(message.synchronization)
+        self.aggregation = VariableAggregation(message.aggregation)
+        self.trainable, self._is_resource = message.trainable, message.is_resource
+        self.constraint = None
+        if message.HasField("save_slice_info_def"):
+            info = message.save_slice_info_def
+            extents = map(list, (info.full_shape, info.var_offset, info.var_shape))
+            self._save_slice_info = self.SaveSliceInfo(with_scope(info.full_name, scope), *extents)
+        self.graph.companion(_VariablesByOp)[self.op] = self
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        return Variable(variable_def=variable_def, import_scope=import_scope)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """None if it is outside the scope. In a file, every variable is a reference variable."""
+        from tfcore.formats import protos
+
+        if not in_scope(self.name, export_scope):
+            return None
+        message = protos.VariableDef(
+            variable_name=without_scope(self.name, export_scope),
+            initializer_name=without_scope(self.initializer.name, export_scope),
+            snapshot_name=without_scope(self._snapshot.name, export_scope),
+            trainable=self.trainable,
+            synchronization=self.synchronization.value,
+            aggregation=self.aggregation.value,
+        )
+        if self.initial_value is not None and in_scope(self.initial_value.name, export_scope):
+            message.initial_value_name = without_scope(self.initial_value.name, export_scope)
+        if info := self._save_slice_info:
+            fields = vars(info) | {"full_name": without_scope(info.full_name, export_scope)}
+            message.save_slice_info_def.CopyFrom(protos.SaveSliceInfoDef(**fields))
+        return message
 
     @property
     def name(self) -> str:

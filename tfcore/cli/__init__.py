@@ -7,6 +7,7 @@ from collections.abc import Sequence
 _COMMANDS = {
     "run": "run a TensorFlow 1 program, unedited",
     "backends": "list the backends, with their devices or the reason that they are unavailable",
+    "inspect": "list a checkpoint, a graph or a SavedModel, and export its weights",
     "conformance": "check a backend against the reference",
 }
 

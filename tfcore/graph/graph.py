@@ -115,6 +115,9 @@ class Graph(Scopes):
             raise KeyError(f"There is no Tensor {name!r}: the op has {len(op.outputs)} outputs.")
         return op.outputs[int(index)] if colon else op
 
+    def _has_operation(self, name: str) -> bool:
+        return name in self._operations
+
     def _as_operation(self, item: Any) -> Operation:
         # Variables, IndexedSlices and SparseTensors all lead to an op.
         element = self.as_graph_element(getattr(item, "op", item))

@@ -40,6 +40,9 @@ class Scopes:
     def _as_operation(self, item: Any) -> Operation:
         raise NotImplementedError
 
+    def _has_operation(self, name: str) -> bool:
+        raise NotImplementedError
+
     @contextmanager
     def scoped(self, **changes: Any) -> Iterator[None]:
         """Replace fields of the `ScopeState` for the length of a block."""
@@ -72,6 +75,14 @@ class Scopes:
             if mark_as_used:
                 counts[f"{key}_{number}"] = 1
         return f"{name}_{number}"
+
+    def claim_name(self, name: str) -> str:
+        """Take this full name for a node to come, or a numbered one if a node has it already."""
+        with self._lock, self.scoped(name=""):
+            if self._has_operation(name):
+                return self.unique_name(name)
+            self._name_counts.setdefault(name.lower(), 1)
+            return name
 
     def full_name(self, name: str | None) -> str:
         """The scope or op name that `name` leads to. One that ends in "/" is taken as it is."""

@@ -15,7 +15,6 @@ from tfcore.graph.graph import Graph
 from tfcore.graph.literals import as_bytes
 from tfcore.graph.operation import Operation
 from tfcore.graph.shapes import TensorShape
-from tfcore.graph.versions import GRAPH_DEF_VERSION
 
 # The field of an AttrValue for each type of attribute.
 _ATTR_FIELDS: dict[Any, str] = {
@@ -47,44 +46,45 @@ _ELEMENT_FIELDS: dict[DType, tuple[str, Any]] = {
 _NEVER_RAW = dtypes.COMPLEX | {dtypes.float16, dtypes.bfloat16, dtypes.bool, dtypes.string}
 # Past this size, an array of one repeated value is written as that value.
 _MOST_REPEATS = 1000
+_LARGEST_TENSOR = 2**31
 
 
 def graph_def(graph: Graph, from_version: int | None = None, add_shapes: bool = False) -> Any:
     """`from_version` is accepted for TensorFlow's sake, which also gives the whole graph."""
-    message = protos.GraphDef(versions={"producer": GRAPH_DEF_VERSION})
-    for op in graph.get_operations():
-        node = message.node.add()
-        _write_node(op, node)
-        if add_shapes and op.outputs:
-            _write_attr(node.attr["_output_shapes"], tuple(out.shape for out in op.outputs))
+    from tfcore.graph.dataflow import write_graph
+
+    write_graph(graph, message := protos.GraphDef(), add_shapes)
     return message
 
 
 def node_def(op: Operation) -> Any:
-    node = protos.NodeDef()
-    _write_node(op, node)
+    node = protos.NodeDef(name=op.name, op=op.type, device=op.device)
+    node.input.extend(tensor.name.removesuffix(":0") for tensor in op.inputs)
+    node.input.extend(f"^{other.name}" for other in op.control_inputs)
+    write_attrs(op, node)
     return node
 
 
-def _write_node(op: Operation, node: Any) -> None:
-    node.name, node.op, node.device = op.name, op.type, op.device
-    node.input.extend(tensor.name.removesuffix(":0") for tensor in op.inputs)
-    node.input.extend(f"^{other.name}" for other in op.control_inputs)
+def write_attrs(op: Operation, node: Any) -> None:
     op_class: type = type(op.definition)
-    declared = _declared_types(op_class)
+    declared = declared_types(op_class)
+    # An imported op that tfcore lacks keeps its attributes as they came.
+    for name, attr in getattr(op.definition, "written_attrs", {}).items():
+        if not name.startswith("_"):
+            node.attr[name].CopyFrom(attr)
     for name, value in op.attrs.items():
         if value is not None:
-            _write_attr(node.attr[name], value, declared.get(name))
+            write_attr(node.attr[name], value, declared.get(name))
     if op.colocated_with:
-        _write_attr(node.attr["_class"], tuple(op.colocation_groups()))
+        write_attr(node.attr["_class"], tuple(op.colocation_groups()))
 
 
 @cache
-def _declared_types(definition: type) -> dict[str, Any]:
+def declared_types(definition: type) -> dict[str, Any]:
     return get_type_hints(definition)
 
 
-def _write_attr(attr: Any, value: Any, declared: Any = None) -> None:
+def write_attr(attr: Any, value: Any, declared: Any = None) -> None:
     """The declared type decides the field, since a float attribute may well be given an int."""
     is_list = declared not in _ATTR_FIELDS and isinstance(value, tuple)
     if is_list:
@@ -99,6 +99,23 @@ def _write_attr(attr: Any, value: Any, declared: Any = None) -> None:
             getattr(attr, field).CopyFrom(encoded)
         else:
             setattr(attr, field, encoded)
+
+
+def read_attr(attr: Any, declared: Any = None) -> Any:
+    """An AttrValue as an op holds it. Text is `str`, unless it is declared to be `bytes`."""
+    is_raw = bytes in (declared, *get_args(declared))
+
+    def decode(field: str, value: Any) -> Any:
+        return value if is_raw or field not in _DECODERS else _DECODERS[field](value)
+
+    if (field := attr.WhichOneof("value")) in ("list", None):
+        return tuple(decode(x.name, item) for x, items in attr.list.ListFields() for item in items)
+    return decode(field, getattr(attr, field))
+
+
+def shape_from_proto(message: Any) -> TensorShape:
+    sizes = [None if dim.size < 0 else dim.size for dim in message.dim]
+    return TensorShape(None if message.unknown_rank else sizes)
 
 
 def _field_for(value: Any) -> str:
@@ -169,6 +186,8 @@ def make_ndarray(tensor: Any) -> np.ndarray:
         raise TypeError(f"Unsupported tensor type: {dtype.name}")
     if content := tensor.tensor_content:
         return np.frombuffer(content, dtype.numpy).reshape(shape).copy()
+    if min(shape, default=0) < 0 or math.prod(shape) * dtype.numpy.itemsize > _LARGEST_TENSOR:
+        raise ValueError(f"A TensorProto cannot have the shape {shape}: the limit is 2GB.")
     field, element = _ELEMENT_FIELDS.get(dtype, ("int_val", dtype.numpy))
     listed = np.array(list(getattr(tensor, field)), element).view(dtype.numpy)
     return fill_with_last(listed, math.prod(shape)).reshape(shape)
@@ -182,4 +201,10 @@ _ENCODERS: dict[str, Callable[[Any], Any]] = {
     "type": lambda value: int(dtypes.as_dtype(value)),
     "shape": shape_to_proto,
     "tensor": _tensor_proto,
+}
+_DECODERS: dict[str, Callable[[Any], Any]] = {
+    "s": lambda value: value.decode(errors="replace"),
+    "type": dtypes.as_dtype,
+    "shape": shape_from_proto,
+    "tensor": make_ndarray,
 }

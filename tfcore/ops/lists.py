@@ -43,7 +43,7 @@ class ListSize(ListOp, signature="list: variant -> size: int32"):
         return np.array(box[()].size, np.int32)
 
 
-def _pieces(arrays: Any, positions: np.ndarray, value: Any, by_lengths: bool) -> Sequence[Any]:
+def pieces_of(arrays: Any, positions: np.ndarray, value: Any, by_lengths: bool) -> Sequence[Any]:
     """Pairs of a position and the part of `value` that goes there."""
     if not positions.shape:
         return [(int(positions), value)]
@@ -53,6 +53,15 @@ def _pieces(arrays: Any, positions: np.ndarray, value: Any, by_lengths: bool) ->
         raise ValueError(f"needs {sum(lengths)} rows, got a value of shape {list(value.shape)}")
     pieces = arrays.split(value, lengths, drop_axis=not by_lengths)
     return list(enumerate(pieces) if by_lengths else zip(listed, pieces))
+
+
+def put_once(target: TensorList, at: int, piece: Any) -> None:
+    if at < 0 or (at >= target.size and not target.can_grow):
+        raise ValueError(f"cannot write to index {at} of a TensorArray of size {target.size}")
+    if at in target.items:
+        raise ValueError(f"cannot write to TensorArray index {at}: it is already written")
+    target.items[at] = piece
+    target.size = max(target.size, at + 1)
 
 
 def _gradient_of_value(op: Operation, upstream: Tensor) -> Tensor:
@@ -67,15 +76,8 @@ class ListPut(ListOp, signature="list: variant, positions: Tindex, value: T -> o
     def run(self, context: Any, box: np.ndarray, positions: np.ndarray, value: Any) -> np.ndarray:
         arrays = context.arrays_like(context.op.inputs[2])
         target = arrays.items_of(box)
-        for at, piece in _pieces(arrays, positions, value, self.by_lengths):
-            if at < 0 or (at >= target.size and not target.can_grow):
-                raise ValueError(
-                    f"cannot write to index {at} of a TensorArray of size {target.size}"
-                )
-            if at in target.items:
-                raise ValueError(f"cannot write to TensorArray index {at}: it is already written")
-            target.items[at] = piece
-            target.size = max(target.size, at + 1)
+        for at, piece in pieces_of(arrays, positions, value, self.by_lengths):
+            put_once(target, at, piece)
         return box
 
     def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
@@ -155,7 +157,7 @@ class ListOf(ListOp, signature="positions: Tindex, value: T -> list: variant"):
     def run(self, context: Any, positions: np.ndarray, value: Any) -> np.ndarray:
         arrays = context.arrays_like(context.op.inputs[1])
         result = TensorList({}, arrays.device)
-        for at, piece in _pieces(arrays, positions, value, self.by_lengths):
+        for at, piece in pieces_of(arrays, positions, value, self.by_lengths):
             arrays.accumulate(result.items, at, piece)
         return result.boxed()
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-from tfcore.api.gfile import local_path
+from tfcore.api.saving import meta_graphs
 from tfcore.formats import protos
 from tfcore.formats.event_files import EventFile
 from tfcore.graph.defaults import get_default_graph
-from tfcore.graph.file_errors import from_os_error
+from tfcore.graph.file_errors import from_os_error, local_path
 from tfcore.graph.graph import Graph
 
 
@@ -68,11 +68,14 @@ class FileWriter:
         if graph is not None and graph_def is not None:
             raise ValueError("Pass either graph or graph_def, not both.")
         graph = graph_def if graph is None else graph
-        if isinstance(graph, Graph):
-            graph = graph.as_graph_def(add_shapes=True)
+        meta_graph = meta_graphs.export(graph) if isinstance(graph, Graph) else None
+        if meta_graph is not None:
+            graph = meta_graph.graph_def
         if not isinstance(graph, protos.GraphDef):
             raise TypeError(f"The graph must be a tf.Graph or a tf.GraphDef, got {type(graph)}.")
         self._add(global_step, graph_def=graph.SerializeToString())
+        if meta_graph is not None:
+            self.add_meta_graph(meta_graph, global_step)
 
     def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
         if not isinstance(meta_graph_def, protos.MetaGraphDef):

@@ -10,6 +10,7 @@ message that holds them. Fields that a table leaves out survive parsing and writ
 from typing import Any
 
 from tfcore.formats.protos import (
+    checkpoints,
     config,
     events,
     graphs,
@@ -21,7 +22,7 @@ from tfcore.formats.protos import (
 )
 from tfcore.formats.protos.building import build_types
 
-_TABLES = (tensors, graphs, config, profiles, events, projector, inputs, meta_graphs)
+_TABLES = (tensors, graphs, config, profiles, events, projector, inputs, meta_graphs, checkpoints)
 
 _TYPES = build_types(
     {name: fields for table in _TABLES for name, fields in table.MESSAGES.items()},

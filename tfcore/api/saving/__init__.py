@@ -1,0 +1,1 @@
+"""Checkpoints, saved graphs and SavedModels."""
