@@ -1,7 +1,7 @@
 """A GPU as a Session sees it. A subclass supplies the arrays, and the kernels of direct runs."""
 
-import itertools
 import math
+import operator
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -90,6 +90,9 @@ class CudaDevice(Device):
     def borrow(self, value: Any) -> Any:
         """A view of a DLPack array on this card, ready to be read on the default stream."""
 
+    def assign(self, target: Any, source: Any) -> None:
+        target[...] = source
+
     def record(self, work: Callable[[int], None]) -> Callable[[], None]:
         return self.card.record(work)
 
@@ -150,7 +153,7 @@ class CudaDevice(Device):
         return self._arena
 
     def launch(self, function: Any, launch: Launch, addresses: list[int], stream: int) -> None:
-        moved = map(sum, itertools.zip_longest(addresses, launch.offsets, fillvalue=0))
+        moved = map(operator.add, addresses, launch.offsets) if launch.offsets else addresses
         self.card.launch(function, launch, [*moved, *launch.numbers], stream)
 
     def workspace(self) -> int:

@@ -145,9 +145,6 @@ class Card:
     def download(self, array: np.ndarray, address: int) -> None:
         _checked(driver.cuMemcpyDtoH(array.ctypes.data, address, array.nbytes))
 
-    def copy(self, target: int, source: int, size: int) -> None:
-        _checked(driver.cuMemcpyDtoDAsync(target, source, size, 0))
-
     def copy_from(self, target: int, other: "Card", source: int, size: int) -> None:
         """Ordered with the work of both cards."""
         _checked(driver.cuMemcpyPeer(target, self._context, source, other._context, size))

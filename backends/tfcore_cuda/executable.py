@@ -16,6 +16,7 @@ from tfcore.plugin import dtypes
 from tfcore.plugin.schedule import Buffer, Call, Region, Schedule, View
 from tfcore.plugin.values import Shape
 from tfcore_cuda import products, winograd
+from tfcore_cuda.copying import MOST_COPIES, copies_launch
 from tfcore_cuda.launches import Launch, parts_to_cover
 from tfcore_cuda.philox import random_bits_launch
 from tfcore_cuda.regions import render_region
@@ -108,7 +109,7 @@ def _library_step(device: "CudaDevice", call: Call) -> _Step:
         operands = [
             memory.array(x.buffer, y.shape) for x, y in zip(call.operands, call.value.inputs)
         ]
-        memory.array(call.result, call.value.shape)[...] = call.kernel(*operands)
+        device.assign(memory.array(call.result, call.value.shape), call.kernel(*operands))
 
     return _Step(run, device.captures_library_calls and not call.on_host)
 
@@ -148,6 +149,15 @@ def _run_steps(steps: Sequence[_Step], memory: _Memory, stream: int = 0) -> None
         step.run(memory, stream)
 
 
+class _Copies(NamedTuple):
+    """Between the inputs or outputs at `positions` and their `places` in the arena."""
+
+    function: Any
+    launch: Launch
+    positions: list[int]
+    places: list[int]
+
+
 class LoadedSchedule:
     def __init__(self, schedule: Schedule, device: "CudaDevice") -> None:
         self._device = device
@@ -164,20 +174,27 @@ class LoadedSchedule:
 
         # The addresses of the last run, and once those have repeated, the parts that replay it.
         self._addresses: list[int] = []
+        self._parts: list[Callable[[], None] | list[_Step]] | None = None
         # Libraries set themselves up once per thread, in ways that a capture does not allow.
         self._thread = threading.local()
-        self._parts: list[Callable[[], None] | list[_Step]] | None = None
 
-    def _stage(self, buffers: Sequence[Buffer]) -> list[tuple[int, int, int]]:
-        """Give each a place in the arena. The result has its position, place and size."""
+    def _stage(self, buffers: Sequence[Buffer]) -> list[_Copies]:
+        """Give each a place in the arena."""
         for buffer in buffers:
             self._places[buffer] = self._arena_bytes
             self._arena_bytes += parts_to_cover(_bytes_of(buffer), _ALIGNMENT) * _ALIGNMENT
-        return [(x.position, self._places[x], _bytes_of(x)) for x in buffers if _bytes_of(x)]
+        filled, staged = list(filter(_bytes_of, buffers)), []
+        for first in range(0, len(filled), MOST_COPIES):
+            batch = filled[first : first + MOST_COPIES]
+            launch = copies_launch(list(map(_bytes_of, batch)))
+            (function,) = self._device.card.load([launch])
+            positions, places = [x.position for x in batch], [self._places[x] for x in batch]
+            staged.append(_Copies(function, launch, positions, places))
+        return staged
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
         device = self._device
-        address, contiguous, copy = device.address, device.contiguous, device.card.copy
+        address, contiguous = device.address, device.contiguous
         with device.running():
             # All that can run out of memory is asked for before any variable changes.
             arena = device.arena(self._arena_bytes)
@@ -187,11 +204,13 @@ class LoadedSchedule:
                 for x in self._outputs
             ]
             start = address(arena)
-            for position, place, size in self._feeds:
-                copy(start + place, address(inputs[position]), size)
+            for function, launch, positions, places in self._feeds:
+                ends = [start + at for at in places] + [address(inputs[at]) for at in positions]
+                device.launch(function, launch, ends, 0)
             self._run(arena, [inputs[x.position] for x in self._variables])
-            for position, place, size in self._results:
-                copy(address(outputs[position]), start + place, size)
+            for function, launch, positions, places in self._results:
+                ends = [address(outputs[at]) for at in positions] + [start + at for at in places]
+                device.launch(function, launch, ends, 0)
         return outputs
 
     def _run(self, arena: Any, variables: list[Any]) -> None:

@@ -3,7 +3,7 @@
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -155,11 +155,18 @@ class TorchGpu(CudaDevice):
     def _is_on_another_stream(self) -> bool:
         return torch.accelerator.current_stream(self.card.ordinal).stream_id != 0
 
+    def running(self) -> AbstractContextManager[None]:
+        return self._on_default_stream() if self._is_on_another_stream() else self.card
+
     @contextmanager
-    def running(self) -> Iterator[None]:
-        stream = torch.cuda.stream(self._stream) if self._is_on_another_stream() else nullcontext()
-        with self.card, torch.inference_mode(), stream:
+    def _on_default_stream(self) -> Iterator[None]:
+        with self.card, torch.cuda.stream(self._stream):
             yield
+
+    def assign(self, target: Tensor, source: Tensor) -> None:
+        # The target may have been made while the caller was in inference mode.
+        with torch.inference_mode():
+            target.copy_(source)
 
     def empty(self, shape: Shape, dtype: np.dtype) -> Tensor:
         return torch.empty(shape, dtype=TORCH_DTYPES[dtype], device=self._device)
@@ -198,7 +205,7 @@ class TorchGpu(CudaDevice):
         sibling = next(iter(self._graphs), None)
         pool = sibling.pool() if sibling else None
         with self.card.lock, torch.cuda.stream(stream):
-            # This makes tensors for PyTorch's random generator, which others may need to change.
+            # This makes tensors for PyTorch's random generator, which others need to change.
             with torch.inference_mode(False):
                 graph.capture_begin(pool, capture_error_mode="relaxed")
             try:
@@ -211,5 +218,7 @@ class TorchGpu(CudaDevice):
     def close(self) -> None:
         super().close()
         with self.card.lock, self.card:
+            for graph in list(self._graphs):
+                graph.reset()
             torch.cuda.empty_cache()
             self._lift_limit()

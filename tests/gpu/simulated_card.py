@@ -6,7 +6,6 @@ import tempfile
 import threading
 import weakref
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -165,9 +164,6 @@ class SimulatedCard:
 
     def download(self, array, address):
         self._copy("download", _as_bytes(array), self._bytes_at(address, array.nbytes))
-
-    def copy(self, target, source, size):
-        self._copy("copy", *map(partial(self._bytes_at, size=size), (target, source)))
 
     def copy_from(self, target, other, source, size):
         self._copy("copy_from", self._bytes_at(target, size), other._bytes_at(source, size))

@@ -13,6 +13,7 @@ from gpu.simulation import simulated_cards
 from tfcore_cuda import manager
 
 GPUS = os.environ.get("TFCORE_TEST_GPUS", "simulated").split()
+REAL_GPUS = [name for name in GPUS if name != "simulated"]
 RANDOM = np.random.default_rng(0)
 
 
@@ -54,6 +55,11 @@ def on_gpu_and_reference(program, mode="compiled"):
             session.run(tf.global_variables_initializer())
             results.append(program(session))
     return results
+
+
+def test_a_gpu_backend_is_the_default(gpu, monkeypatch):
+    monkeypatch.delenv("TFCORE_BACKEND")
+    assert tf.test.is_gpu_available()
 
 
 def test_the_card_is_listed(gpu):
@@ -164,6 +170,44 @@ def test_the_deterministic_switch_adds_in_the_order_of_the_cpu(gpu, monkeypatch)
 
 
 @pytest.mark.parametrize("mode", ["direct", "compiled"])
+def test_the_deterministic_switch_repeats_every_bit(gpu, mode, monkeypatch):
+    monkeypatch.setenv("TFCORE_DETERMINISTIC", "1")
+    side = 4 if "simulated" in GPUS else 96
+    x, filters = tf.placeholder(tf.float32, [16, side, side, 16]), tf.constant(normal(3, 3, 16, 24))
+    y = tf.nn.conv2d(x, filters, 2, "SAME")
+    results = [tf.cumsum(tf.reshape(x, [-1])), *tf.gradients(y * y, [x, filters])]
+    feeds, runs = {x: normal(*x.shape.as_list())}, []
+    for _ in range(2):
+        with tf.Session(mode=mode) as session:
+            runs += [[got.tobytes() for got in session.run(results, feeds)] for _ in range(3)]
+    assert runs == runs[:1] * 6
+
+
+@pytest.mark.parametrize("library", REAL_GPUS)
+def test_tf32_is_used_on_request(library, monkeypatch):
+    if manager.open_card(0).capability < (8, 0):
+        pytest.skip("This card has no TF32.")
+    monkeypatch.setenv("TFCORE_ALLOW_TF32", "1")
+    x, fed = tf.placeholder(tf.float32), normal(8, 32, 32, 64)
+    identity = np.pad(np.eye(64, dtype=np.float32)[None, None], [(1, 1), (1, 1), (0, 0), (0, 0)])
+    products = [
+        tf.matmul(tf.reshape(x, [-1, 64]), tf.eye(64)),
+        tf.nn.conv2d(x, identity, 1, "SAME"),
+    ]
+    with tf.Session(backend=library, mode="compiled") as session:
+        for product in session.run(products, {x: fed}):
+            assert 1e-5 < np.abs(product.reshape(fed.shape) / fed - 1).max() < 1e-3
+
+
+def test_a_loop_reads_rows_at_any_alignment(gpu):
+    x = tf.placeholder(tf.int8, [6, 37])
+    totals = tf.scan(tf.add, x)
+    fed = RANDOM.integers(9, size=(6, 37))
+    with tf.Session(mode="compiled") as session:
+        np.testing.assert_array_equal(session.run(totals, {x: fed}), fed.cumsum(0))
+
+
+@pytest.mark.parametrize("mode", ["direct", "compiled"])
 def test_the_memory_limit_holds_and_the_session_goes_on(gpu, mode):
     size = tf.placeholder(tf.int64, [1])
     total = tf.reduce_max(tf.cumsum(tf.ones(size)))
@@ -199,7 +243,7 @@ def device_array(gpu, library, array):
     return CupyDevice(gpu.card, 0, manager.Settings()).from_host(array)
 
 
-@pytest.mark.parametrize("library", ["cupy"] if "simulated" in GPUS else GPUS)
+@pytest.mark.parametrize("library", REAL_GPUS or ["cupy"])
 def test_a_dlpack_feed_stays_on_the_card(gpu, library, monkeypatch):
     contents = normal(3, 4).astype(np.float64)
     fed = device_array(gpu, library, contents)[:, 1:3]
@@ -227,7 +271,7 @@ def test_sessions_in_several_threads_do_not_disturb_each_other(gpu):
         assert list(threads.map(count_to, range(5, 21))) == list(range(5, 21))
 
 
-@pytest.mark.parametrize("library", [name for name in GPUS if name != "simulated"])
+@pytest.mark.parametrize("library", REAL_GPUS)
 def test_a_callers_own_stream_is_kept(gpu, library):
     module = pytest.importorskip(library)
     stream = module.cuda.Stream() if library == "torch" else module.cuda.Stream(non_blocking=True)
@@ -250,6 +294,19 @@ def test_any_thread_can_take_over_a_step_with_a_tuned_convolution(gpu):
             with ThreadPoolExecutor(1) as thread:
                 for got in thread.map(session.run, [peak] * runs, [{x: np.ones(shape)}] * runs):
                     assert got == pytest.approx(4 * shape[-1], rel=1e-6)
+
+
+@pytest.mark.parametrize("library", [name for name in GPUS if name == "torch"])
+def test_a_callers_inference_mode_may_come_and_go(library):
+    import torch
+
+    total = tf.Variable(np.ones(100, np.float32))
+    step = tf.assign(total, tf.cumsum(tf.minimum(total, 1) + 0))
+    with tf.Session(backend=library, mode="compiled") as session:
+        with torch.inference_mode():
+            session.run(total.initializer)
+            session.run(step)
+        assert [session.run(step)[-1] for _ in range(3)] == [100] * 3
 
 
 def test_a_copy_between_devices_stays_off_the_host(gpu):

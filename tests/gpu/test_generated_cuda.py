@@ -122,6 +122,11 @@ def test_products_read_transposed_sliced_and_repeated_operands(device):
     check(device, results, whole_numbers((2, 3, 4), "f4"), whole_numbers((2, 4, 4), "f4"))
 
 
+def test_many_feeds_and_results_of_odd_sizes_are_staged(device):
+    arrays = [whole_numbers(size, np.int8) for size in [*range(1, 40), 5000]]
+    check(device, lambda *xs: [prim.concatenate(xs, 0), *xs], *arrays)
+
+
 def test_random_bits_carry_into_the_counters_high_word(device):
     state = np.array([-5, 2**40, 2**32 - 2])
     check(device, lambda x: [composites.random_bits(x, 300)], state)

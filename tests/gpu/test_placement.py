@@ -87,7 +87,8 @@ def test_a_step_is_one_replay_and_waits_only_to_fetch(cards):
             for _ in range(20):
                 session.run(fetches, feeds)
             first, second = counted(cards, lambda: session.run(fetches, feeds))  # noqa: B023
-            assert first == {"upload": 1, "copy": 1 + len(downloads), "replay": 1, **downloads}
+            # The launches copy the feeds in and the results out.
+            assert first == {"upload": 1, "launch": 1 + len(downloads), "replay": 1, **downloads}
             assert not second
 
 
