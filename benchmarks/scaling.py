@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from itertools import pairwise
 
 from workloads import comparison_model
 
@@ -40,7 +41,7 @@ def deep_graph():
     marks.append(time.perf_counter())
     assert tf.Session().run([y, *gradients], {x: 2.0}) == [2.0, 1.0]
     marks.append(time.perf_counter())
-    return [after - before for before, after in zip(marks, marks[1:])]
+    return [after - before for before, after in pairwise(marks)]
 
 
 def main():
