@@ -46,7 +46,8 @@ def _stored(element: Any, dtype: np.dtype) -> Any:
     if dtype not in INTEGERS:
         return element
     low, span = int(np.iinfo(dtype).min), 2 ** (8 * dtype.itemsize)
-    return (int(element) - low) % span + low if math.isfinite(element) else 0
+    is_finite = isinstance(element, int) or math.isfinite(element)
+    return (int(element) - low) % span + low if is_finite else 0
 
 
 def _function(name: str, at_pole: float | None = None) -> Callable[[Any], Any]:

@@ -40,6 +40,7 @@ class OpCase:
     layout: str = "contiguous"
     # The inputs were spoiled, so they may be refused, or lie where results are not defined.
     spoiled: bool = False
+    has_bad_indices: bool = False
 
     def arguments(self) -> Iterator[tuple[Argument, np.ndarray]]:
         for argument, given in zip(self.op.signature.inputs, self.inputs, strict=True):
@@ -108,6 +109,7 @@ def draw_case(op_type: type[Op], draw: Drawer) -> OpCase:
         declared=[_partly_known(array.shape, draw) for array in case.arrays],
         feeds_value_inputs=bool(op.value_inputs) and draw.boolean(),
         layout=draw.layout(),
+        has_bad_indices=draw.has_spoiled_indices,
     )
 
 

@@ -39,6 +39,8 @@ This page is generated: `tfcore conformance --support FILE --backend {backends}`
 
 The first word is for the op's main dtype, usually float32. Other dtypes are named where they fall
 back or have a gap. Strings always stay on the host.
+
+Devices: {devices}.
 """
 
 
@@ -130,9 +132,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def support_page(backends: Sequence[str], only: Collection[str] | None = None) -> str:
     gaps = {name: load_backend(name).gaps for name in backends}
-    targets = {}
+    targets, devices = {}, []
     for name in backends:
         with Subject(name).device() as device:
+            devices.append(f"{name} on {device.type}")
             targets[name] = Target(device, True, lambda value: None)
     rows = []
     for name, op_type in sorted(all_ops().items()):
@@ -143,7 +146,7 @@ def support_page(backends: Sequence[str], only: Collection[str] | None = None) -
         elif op_cases.has_domain(op_type):
             programs = {x: list(_programs(op_type, x)) for x in op_cases.dtypes_of(op_type)}
             rows.append([name, *(_cell(name, programs, targets[x], gaps[x]) for x in backends)])
-    sections = {
+    sections: dict[str, tuple[list[str], Sequence[Sequence[str]]]] = {
         "Ops": (["Op", *backends], rows),
         "Declared gaps": (
             ["Backend", "Op or primitive", "Reason"],
@@ -151,7 +154,7 @@ def support_page(backends: Sequence[str], only: Collection[str] | None = None) -
         ),
         "Differences from TensorFlow": (
             ["Ops", "TensorFlow", "Difference"],
-            [[", ".join(x.ops.split()), x.version or "any", x.reason] for x in DIFFERENCES],
+            sorted({(x.ops.replace(" ", ", "), x.version or "any", x.reason) for x in DIFFERENCES}),
         ),
         "Gradients that are not the derivative": (
             ["Op", "From order", "Reason"],
@@ -159,4 +162,5 @@ def support_page(backends: Sequence[str], only: Collection[str] | None = None) -
         ),
     }
     parts = [f"## {title}\n\n{_table(*table)}" for title, table in sections.items() if table[1]]
-    return "\n".join([_INTRODUCTION.format(backends=",".join(backends)), *parts])
+    introduction = _INTRODUCTION.format(backends=",".join(backends), devices=", ".join(devices))
+    return "\n".join([introduction, *parts])

@@ -1,7 +1,9 @@
 """Spread checks over processes, and survive a backend that takes its process down."""
 
 import multiprocessing
+import os
 import queue
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -22,9 +24,21 @@ def _work(title: str, backend: str, oracle: str | None, profile: Profile) -> Res
     return run_check(catalog.find(title), subject, profile)
 
 
+def _end_with_parent() -> None:
+    """A worker would otherwise wait for ever if the command were killed."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _new_worker() -> ProcessPoolExecutor:
     # CUDA does not survive a fork.
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
 
 
 def run_in_processes(

@@ -106,7 +106,9 @@ class OpCheck(OpTypeCheck):
         # State is rounded to its dtype between one run and the next.
         compare_outcomes(case, got, expected, rounds_halves_once=built.runs == 1)
         if isinstance(expected, OpError):
-            return
+            if case.spoiled or case.has_bad_indices:
+                return
+            raise Skipped("the domain gave an example that the op refuses")
         _check_inference(built, expected)
         if not case.spoiled:
             _check_inference(op_cases.build(case.fully_known()), expected)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tfcore.plugin.dtypes import HALVES
 from tfcore_conformance.comparing import widened
 from tfcore_conformance.differences.base import Difference
 from tfcore_conformance.op_cases import OpCase
@@ -12,6 +13,16 @@ def _computes_vectors(case: OpCase) -> bool:
 
 
 DIFFERENCES = [
+    Difference(
+        "Exp",
+        "Results just under the largest float are finite. TensorFlow's overflow a little early.",
+        values=lambda x: (np.abs(x.real - 88.5) < 0.25) | (np.abs(x.real - 709.6) < 0.25),
+    ),
+    Difference(
+        "FloorDiv",
+        "A 16-bit quotient is floored before it is rounded. TensorFlow rounds it first.",
+        lambda case: case.arrays[0].dtype in HALVES,
+    ),
     Difference(
         "Maximum Minimum Max Min",
         "NaN always wins. In TensorFlow that depends on the operands' order and position.",
