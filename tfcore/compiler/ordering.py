@@ -64,9 +64,18 @@ class _Orderer:
 
     def stages(self) -> list[Stage]:
         stages = []
-        while any(self.ready.values()):
-            if self.ready[None]:
-                op = heapq.heappop(self.ready[None])[-1]
+        # Host ops that would block for another op of this run, and so let all else go first.
+        blocked: list[Operation] = []
+        while any(self.ready.values()) or blocked:
+            if self.ready[None] or not any(self.ready.values()):
+                if self.ready[None]:
+                    op = heapq.heappop(self.ready[None])[-1]
+                    assert isinstance(op.definition, HostOp)
+                    if not self.waiting_for.keys().isdisjoint(op.definition.suppliers(op)):
+                        blocked.append(op)
+                        continue
+                else:
+                    op = blocked.pop(0)
                 stages.append(Stage(None, [op]))
                 self._release(self._unblocked_by(op))
             else:

@@ -48,7 +48,7 @@ def jpeg_pixels(image: Any, channels: int, ratio: int = 1) -> np.ndarray:
     return _pixels(image if image.size == size else image.resize(size, Image.Resampling.BOX))
 
 
-def _stored_png(image: Any, data: bytes) -> np.ndarray:
+def _stored_png(image: Any, data: bytes, wants_alpha: bool) -> np.ndarray:
     """With the channels that the file has, as uint8 or uint16."""
     transparent, layout = image.info.get("transparency"), image.tile[0][3]
     if layout == "LA;16B":
@@ -62,12 +62,12 @@ def _stored_png(image: Any, data: bytes) -> np.ndarray:
     if image.mode.startswith("I"):
         return _pixels(image).astype(np.uint16)
     plain = {"P": "RGB", "1": "L"}.get(image.mode, image.mode)
-    has_key = transparent is not None and not plain.endswith("A")
+    has_key = transparent is not None and (wants_alpha or image.mode == "P")
     return _pixels(image.convert(plain + "A" * has_key))
 
 
 def png_pixels(image: Any, data: bytes, channels: int, dtype: np.dtype) -> np.ndarray:
-    pixels = _stored_png(image, data)
+    pixels = _stored_png(image, data, channels in (2, 4))
     count = pixels.shape[2]
     if channels and channels != count:
         colour = pixels[..., : 1 if count < 3 else 3]

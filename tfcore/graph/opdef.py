@@ -166,6 +166,10 @@ class HostOp(Op, family=True):
     # It only passes arrays on, so all but `value_inputs` and a few integers stay on its device.
     keeps_arrays: ClassVar[bool] = False
 
+    def suppliers(self, op: Operation) -> list[Operation]:
+        """Ops that this one may block for. Those in the same run go first, if they can."""
+        return []
+
     def run(self, context: Any, *inputs: Any, **unused: Any) -> Any:
         """The output, or a list of outputs. `context` is a `tfcore.runtime.steps.HostContext`.
 

@@ -91,6 +91,8 @@ def string_input_producer(
         raise ValueError(problem)
     with name_scope(name, "input_producer", [string_tensor]) as scope:
         strings = files.as_paths(string_tensor)
+        # Under a graph seed, the shuffle follows from the number of nodes. TensorFlow has this one.
+        constant(problem)
         check = checks.assert_that(logic.greater(shaping.size(strings), 0), [problem])
         with control_dependencies([check]):
             strings = basic.identity(strings)

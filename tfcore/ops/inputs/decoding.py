@@ -86,8 +86,10 @@ def _converted(fields: Sequence[bytes], dtype: np.dtype, at: int) -> np.ndarray:
         return _numbers(fields, dtype)
     except (ValueError, OverflowError):
         if len(fields) > 1:
-            for field in fields:
-                _converted([field], dtype, at)
+            return np.concatenate([_converted([field], dtype, at) for field in fields])
+        if dtype.kind == "f" and fields[0].isspace():
+            # As in TensorFlow, this is zero and not the default.
+            return np.zeros(1, dtype)
         raise ValueError(f"Field {at} is not a valid {dtype}: {fields[0][:200]!r}") from None
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfcore.graph import static
+from tfcore.graph import errors, static
 from tfcore.ops import philox
 
 Element: TypeAlias = Sequence[Any]
@@ -53,7 +53,8 @@ def padded(
     shapes = list(map(shape_of, parts))
     for shape in set(shapes):
         if len(shape) != len(sizes) or any(b is not None and a > b for a, b in zip(shape, sizes)):
-            raise ValueError(f"Cannot pad shape {static.show(shape)} to {static.show(sizes)}.")
+            kind = errors.DataLossError if len(shape) == len(sizes) else errors.InvalidArgumentError
+            raise kind(None, None, f"Cannot pad {static.show(shape)} to {static.show(sizes)}.")
     full = [
         max((shape[axis] for shape in shapes), default=0) if size is None else size
         for axis, size in enumerate(sizes)

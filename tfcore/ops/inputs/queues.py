@@ -7,6 +7,7 @@ import numpy as np
 from tfcore.graph import static
 from tfcore.graph.dtypes import DType
 from tfcore.graph.opdef import HostOp, no_gradient
+from tfcore.graph.operation import Operation
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.static import Spec, StaticShape
 from tfcore.ops.inputs import elements
@@ -99,6 +100,10 @@ class QueueDequeueV2(InputOp, signature="handle: resource -> components: *compon
 
     def infer(self, *inputs: Spec) -> list[StaticShape]:
         return [None] * len(self.component_types)
+
+    def suppliers(self, op: Operation) -> list[Operation]:
+        users = op.inputs[0].consumers()
+        return [other for other in users if isinstance(other.definition, QueueEnqueueV2)]
 
     def run(self, context: Any, handle: np.ndarray, *unused: Any) -> list[Any]:
         return list(handle.item().take(context, 1)[0])

@@ -19,7 +19,8 @@ Record = tuple[bytes, bytes]
 
 
 class Reader:
-    def __init__(self, records_of: Callable[[bytes], Iterator[Record]]) -> None:
+    def __init__(self, records_of: Callable[[bytes], Iterator[Record]], is_whole: bool) -> None:
+        self._is_whole = is_whole
         self._records_of = records_of
         self._turns = Turns()
         self.reset()
@@ -53,7 +54,7 @@ class Reader:
             except errors.OpError as error:
                 # The good records before it come first.
                 self._failure = error
-            if len(found) < most:
+            if len(found) < most or self._is_whole:
                 self._current = None
                 self.files_completed += 1
         self.records_produced += len(found)
@@ -65,7 +66,7 @@ class IdentityReaderV2(Resource, signature="-> reader_handle: resource"):
         yield name, name
 
     def create(self, name: str) -> Reader:
-        return Reader(self.records_of)
+        return Reader(self.records_of, type(self) in (IdentityReaderV2, WholeFileReaderV2))
 
 
 class WholeFileReaderV2(IdentityReaderV2):

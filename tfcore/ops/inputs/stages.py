@@ -12,7 +12,7 @@ from typing import Any
 
 from tfcore.graph.errors import CancelledError, DeadlineExceededError, OpError
 from tfcore.graph.file_errors import trying
-from tfcore.ops.inputs import elements, sources
+from tfcore.ops.inputs import elements, mapping, sources
 from tfcore.ops.inputs.elements import Element
 from tfcore.ops.inputs.recipes import Recipe, Stream, invalid
 
@@ -76,30 +76,39 @@ def _shuffled(stream: Stream, size: int, words: Iterator[int]) -> Stream:
         yield chosen
 
 
-def _batches(stream: Stream, size: int, drops: bool, join: Callable[..., Element]) -> Stream:
+def _batches(source: Recipe, size: int, drops: bool, join: Callable[..., Element]) -> Stream:
+    """As in TensorFlow, a failure costs the elements before it in its batch.
+
+    Right after a map it costs the whole batch. Running out of time costs nothing.
+    """
+
     def joined(rows: list[Element]) -> Any:
         try:
             return join(zip(*rows))
         except ValueError as error:
             return invalid(error)
+        except OpError as error:
+            return error
 
-    rows: list[Element] = []
+    stream, rows = source.open(), list[Element]()
     for element in stream:
-        if isinstance(element, OpError):
-            # As in TensorFlow, a bad element costs its batch. Running out of time costs nothing.
-            rows = rows if isinstance(element, DeadlineExceededError) else []
-            yield element
+        if not isinstance(element, OpError):
+            rows.append(element)
+            if len(rows) == size:
+                batch, rows = joined(rows), []
+                yield batch
             continue
-        rows.append(element)
-        if len(rows) == size:
-            batch, rows = joined(rows), []
-            yield batch
+        yield element
+        if not isinstance(element, DeadlineExceededError):
+            if source.stream is mapping.mapped:
+                deque(itertools.islice(stream, size - len(rows) - 1), maxlen=0)
+            rows = []
     if rows and not drops:
         yield joined(rows)
 
 
 def batch(recipe: Recipe, source: Recipe, size: int, drops: bool, dtypes: Any) -> Stream:
-    return _batches(source.open(), size, drops, lambda x: list(map(elements.stacked, x, dtypes)))
+    return _batches(source, size, drops, lambda parts: list(map(elements.stacked, parts, dtypes)))
 
 
 def padded_batch(
@@ -110,7 +119,7 @@ def padded_batch(
     def join(columns: Any) -> Element:
         return list(map(elements.padded, columns, sizes, fillers, dtypes))
 
-    return _batches(source.open(), size, drops, join)
+    return _batches(source, size, drops, join)
 
 
 def unbatch(recipe: Recipe, source: Recipe) -> Stream:
@@ -121,7 +130,7 @@ def unbatch(recipe: Recipe, source: Recipe) -> Stream:
 def take(recipe: Recipe, source: Recipe, count: int) -> Stream:
     for element in source.open() if count else ():
         yield element
-        count -= not isinstance(element, DeadlineExceededError)
+        count -= not isinstance(element, OpError)
         if not count:
             return
 
