@@ -28,8 +28,8 @@ def _axes_of(at: Affine) -> set[int]:
 class _Renderer:
     def __init__(self, nest: LoopNest, machine: Machine) -> None:
         self.nest = nest
-        accesses = [step for step in nest.body if step.name == "load"]
-        self.function = KernelFunction(1 + max(x.buffer for x in (*accesses, *nest.stores)))
+        loaded = [step.buffer for step in nest.body if step.name == "load"]
+        self.function = KernelFunction(1 + max(loaded + [store.buffer for store in nest.stores]))
         self.depends_on: list[set[int]] = []
         for step in nest.body:
             earlier = (*step.operands, *(() if step.mask is None else (step.mask,)))
