@@ -20,11 +20,37 @@ OWN_TESTS = {
     "cases/control_flow.py": """BlockParameter If While ListNew ListSize ListPut ListGet ListConcat
         ListOfNothing ListOf ListTake ListSum""",
     "cases/functional.py": "PyFunc PyFuncStateless Print PrintV2",
+    "cases/queues.py": """FIFOQueueV2 FixedLengthRecordReaderV2 IdentityReaderV2 PaddingFIFOQueueV2
+        QueueCloseV2 QueueDequeueManyV2 QueueDequeueUpToV2 QueueDequeueV2 QueueEnqueueManyV2
+        QueueEnqueueV2 QueueIsClosedV2 QueueSizeV2 RandomShuffleQueueV2 ReaderNumRecordsProducedV2
+        ReaderNumWorkUnitsCompletedV2 ReaderReadUpToV2 ReaderReadV2 ReaderResetV2 TFRecordReaderV2
+        TextLineReaderV2 WholeFileReaderV2""",
+    "cases/decoding.py": """DecodeAndCropJpeg DecodeBmp DecodeCSV DecodeCompressed DecodeGif
+        DecodeImage DecodeJpeg DecodePng DecodeRaw EncodeJpeg EncodePng ExtractJpegShape
+        MatchingFiles ParseExample ParseSingleExample ParseSingleSequenceExample ParseTensor
+        ReadFile SerializeTensor WriteFile""",
+    "cases/datasets.py": """BoxSparse DatasetStage DatasetToSingleElement IteratorFromStringHandleV2
+        IteratorGetNext IteratorToStringHandle IteratorV2 MakeIterator UnboxSparse""",
     "cases/summaries.py": """AudioSummaryV2 HistogramSummary ImageSummary MergeSummary ScalarSummary
         TensorSummaryV2""",
     "cases/text.py": """HashTableV2 InitializeTableFromTextFileV2 LookupTableExportV2
         LookupTableFindV2 LookupTableImportV2 LookupTableSizeV2""",
     "test_text.py": "InitializeTableV2",
+    "cases/decoding.py": """ReadFile WriteFile MatchingFiles DecodeBmp DecodePng DecodeJpeg
+        DecodeAndCropJpeg DecodeGif DecodeImage ExtractJpegShape EncodePng EncodeJpeg DecodeRaw
+        DecodeCSV DecodeCompressed SerializeTensor ParseTensor ParseExample ParseSingleExample
+        ParseSingleSequenceExample""",
+    "cases/queues.py": """FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 QueueEnqueueV2
+        QueueEnqueueManyV2 QueueDequeueV2 QueueDequeueManyV2 QueueDequeueUpToV2 QueueCloseV2
+        QueueSizeV2 QueueIsClosedV2 IdentityReaderV2 WholeFileReaderV2 TextLineReaderV2
+        FixedLengthRecordReaderV2 TFRecordReaderV2 ReaderReadV2 ReaderReadUpToV2 ReaderResetV2
+        ReaderNumRecordsProducedV2 ReaderNumWorkUnitsCompletedV2 BoxSparse UnboxSparse""",
+    "cases/datasets.py": """DatasetStage IteratorV2 MakeIterator IteratorGetNext
+        DatasetToSingleElement IteratorToStringHandle IteratorFromStringHandleV2""",
+    "cases/saving.py": "SaveV2 RestoreV2",
+    "test_saved_graphs.py": """ShardedFilename MergeV2Checkpoints TensorArrayV3 TensorArrayGradV3
+        TensorArrayWriteV3 TensorArrayScatterV3 TensorArraySplitV3 TensorArrayReadV3
+        TensorArrayGatherV3 TensorArrayConcatV3 TensorArraySizeV3 StackV2 StackPushV2 StackPopV2""",
 }
 LISTED = {name for names in OWN_TESTS.values() for name in names.split()}
 
