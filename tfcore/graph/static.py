@@ -98,6 +98,12 @@ def merge_sizes(first: Size, second: Size, what: str = "dimensions") -> Size:
     return second if first is None else first
 
 
+def smaller(first: Size, second: Size) -> Size:
+    if 0 in (first, second):
+        return 0
+    return None if first is None or second is None else min(first, second)
+
+
 def compatible(first: StaticShape, second: StaticShape) -> bool:
     if first is None or second is None:
         return True

@@ -196,12 +196,6 @@ def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None)
     return LuFactors(*Lu(output_idx_type=output_idx_type)(input, name=name))
 
 
-def _smaller(first: int | None, second: int | None) -> int | None:
-    if 0 in (first, second):
-        return 0
-    return None if first is None or second is None else min(first, second)
-
-
 def _with_batch(x: Spec, shapes_of_one: Callable[..., Any], count: int) -> list[StaticShape]:
     shape = static.with_rank_at_least(x.shape, 2)
     if shape is None:
@@ -220,7 +214,7 @@ class Qr(Op, signature="input: T -> q: T, r: T", T=SOLVABLE):
     tolerance = FACTORED
 
     def _shapes(self, rows: Any, columns: Any) -> list[Any]:
-        inner = rows if self.full_matrices else _smaller(rows, columns)
+        inner = rows if self.full_matrices else static.smaller(rows, columns)
         return [(rows, inner), (inner, columns)]
 
     def infer(self, x: Spec) -> list[StaticShape]:
@@ -232,7 +226,7 @@ class Qr(Op, signature="input: T -> q: T, r: T", T=SOLVABLE):
     def gradient(self, op: Operation, for_q: Tensor, for_r: Tensor) -> Tensor:
         _check_real(op)
         rows, columns = (op.inputs[0].static_shape or (None, None))[-2:]
-        if self.full_matrices and (rows is None or _smaller(rows, columns) != rows):
+        if self.full_matrices and (rows is None or static.smaller(rows, columns) != rows):
             raise NotImplementedError(f"Qr '{op.name}' has no gradient for spare columns of q.")
         q, r = op.outputs
         # The leading square of r decides q. Any columns after it are only multiplied by q.
@@ -311,7 +305,7 @@ class Svd(Op, signature="input: T -> s: T, u: T, v: T", T=SOLVABLE):
     tolerance = FACTORED
 
     def _shapes(self, rows: Any, columns: Any) -> list[Any]:
-        count = _smaller(rows, columns)
+        count = static.smaller(rows, columns)
         bases = [(size, size if self.full_matrices else count) for size in (rows, columns)]
         return [(count,), *bases]
 

@@ -49,7 +49,7 @@ def _diagonal_shape(shape: StaticShape) -> StaticShape:
     if (shape := static.with_rank_at_least(shape, 2)) is None:
         return None
     *batch, rows, columns = shape
-    return (*batch, None if rows is None or columns is None else min(rows, columns))
+    return (*batch, static.smaller(rows, columns))
 
 
 class Diag(Op, signature="diagonal: T -> output: T", T=NUMBERS):

@@ -168,7 +168,7 @@ class Tile(Op, signature="input: T, multiples: Tmultiples -> output: T", T=ANY, 
     def infer(self, x: Spec, multiples: Spec) -> StaticShape:
         counts = multiples.as_shape()
         if counts is None:
-            return x.shape and (None,) * len(x.shape)
+            return x.shape and tuple(shaping.product(size, None) for size in x.shape)
         return tuple(map(shaping.product, static.with_rank(x.shape, len(counts)), counts))
 
     def lower(self, x: Value, multiples: Value) -> Value:

@@ -305,6 +305,8 @@ class StringSplitV2(Splitter, signature=_SPLIT.format("sep")):
     maxsplit: int = -1
 
     def split(self, item: bytes, separator: bytes) -> list[bytes]:
+        if self.maxsplit == 0:
+            return [item]
         pieces = item.split(separator or None, self.maxsplit)
         # After the last split that is allowed, TensorFlow keeps the rest even if it is nothing.
         return [*pieces, b""] if not separator and 0 < len(pieces) == self.maxsplit else pieces

@@ -98,6 +98,12 @@ DIFFERENCES = [
         lambda case: case.inputs[2].size == 0,
     ),
     Difference(
+        "DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput",
+        "An empty batch gives the filter a gradient of zeros. TensorFlow leaves its memory unset.",
+        lambda case: any(array.size == 0 for array in case.arrays),
+        kind="oracle-gradients",
+    ),
+    Difference(
         "BiasAdd",
         "The gradient of a channels-first bias is right when all later axes have size 1 too.",
         lambda case: is_channels_first(case) and set(case.inputs[0].shape[2:]) == {1},
