@@ -36,17 +36,6 @@ OWN_TESTS = {
     "cases/text.py": """HashTableV2 InitializeTableFromTextFileV2 LookupTableExportV2
         LookupTableFindV2 LookupTableImportV2 LookupTableSizeV2""",
     "test_text.py": "InitializeTableV2",
-    "cases/decoding.py": """ReadFile WriteFile MatchingFiles DecodeBmp DecodePng DecodeJpeg
-        DecodeAndCropJpeg DecodeGif DecodeImage ExtractJpegShape EncodePng EncodeJpeg DecodeRaw
-        DecodeCSV DecodeCompressed SerializeTensor ParseTensor ParseExample ParseSingleExample
-        ParseSingleSequenceExample""",
-    "cases/queues.py": """FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 QueueEnqueueV2
-        QueueEnqueueManyV2 QueueDequeueV2 QueueDequeueManyV2 QueueDequeueUpToV2 QueueCloseV2
-        QueueSizeV2 QueueIsClosedV2 IdentityReaderV2 WholeFileReaderV2 TextLineReaderV2
-        FixedLengthRecordReaderV2 TFRecordReaderV2 ReaderReadV2 ReaderReadUpToV2 ReaderResetV2
-        ReaderNumRecordsProducedV2 ReaderNumWorkUnitsCompletedV2 BoxSparse UnboxSparse""",
-    "cases/datasets.py": """DatasetStage IteratorV2 MakeIterator IteratorGetNext
-        DatasetToSingleElement IteratorToStringHandle IteratorFromStringHandleV2""",
     "cases/saving.py": "SaveV2 RestoreV2",
     "test_saved_graphs.py": """ShardedFilename MergeV2Checkpoints TensorArrayV3 TensorArrayGradV3
         TensorArrayWriteV3 TensorArrayScatterV3 TensorArraySplitV3 TensorArrayReadV3
