@@ -4,6 +4,7 @@
 
 A name is a function in `small_models.py` or a file in `../models`; the default is all of them.
 `written_by_tensorflow.zip` is the folder that TensorFlow writes for the small models.
+`two_shards` is its checkpoint of the variables v0 = [1.0] and v1 = [2.0], one on each of two CPUs.
 """
 
 import importlib
@@ -75,11 +76,13 @@ def write(tf, name, folder):
 
 
 def flat(tf, feed):
-    pairs = (
-        zip(tf.nest.flatten(k), tf.nest.flatten(v)) if isinstance(k, tuple) else [(k, v)]
-        for k, v in feed.items()
-    )
-    return [pair for group in pairs for pair in group]
+    for key, value in feed.items():
+        if isinstance(key, tf.SparseTensor):
+            yield from zip([key.indices, key.values, key.dense_shape], value)
+        elif isinstance(key, tuple):
+            yield from zip(tf.nest.flatten(key), tf.nest.flatten(value))
+        else:
+            yield key, value
 
 
 def from_checkpoint(tf, session, name, folder, feeds):

@@ -36,8 +36,13 @@ def loops(tf, x):
     def halve():
         return tf.while_loop(lambda h: tf.reduce_sum(h * h) > 0.3, lambda h: h / 2, [x])
 
-    halved = tf.stop_gradient(tf.cond(x[0, 1] > 0, halve, lambda: x))
-    return tf.reduce_sum(tf.square(nested + halved))
+    halved = tf.cond(x[0, 1] > 0, halve, lambda: x)
+
+    def repeat():
+        return tf.while_loop(lambda j, _: j < 2, inner, (0, x))[1]
+
+    repeated = tf.cond(x[0, 2] > 0, repeat, lambda: x)
+    return tf.reduce_sum(tf.square(nested + halved + repeated))
 
 
 def arrays(tf, x):

@@ -101,11 +101,13 @@ def _graph(graph_def: Any, op_list: Any = None) -> Iterator[tuple[str, Any]]:
     nodes = graph_def.node
     counts = Counter(node.op for node in nodes).most_common()
     _table(f"Graph: {len(nodes)} nodes", [(kind, str(count)) for kind, count in counts])
-    fed = [node for node in nodes if node.op == "Placeholder"]
-    _table(
-        "Placeholders:",
-        [(x.name, *_describe(x.attr["dtype"].type, x.attr["shape"].shape)) for x in fed],
-    )
+    unknown = protos.AttrValue(shape={"unknown_rank": True})
+    fed: list[tuple[str, ...]] = [
+        (x.name, *_describe(x.attr.get("dtype", unknown).type, x.attr.get("shape", unknown).shape))
+        for x in nodes
+        if x.op == "Placeholder"
+    ]
+    _table("Placeholders:", fed)
     used = {text.lstrip("^").partition(":")[0] for node in nodes for text in node.input}
     _table("Outputs:", [(node.name, node.op) for node in nodes if node.name not in used])
     with Graph().as_default(), warnings.catch_warnings(action="ignore"):

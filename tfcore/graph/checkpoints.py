@@ -14,9 +14,10 @@ from tfcore.formats import bundles, protos, sorted_tables
 from tfcore.formats.staging import remove_if_present
 from tfcore.graph import dtypes, errors
 from tfcore.graph.dtypes import DType
-from tfcore.graph.file_errors import from_os_error
+from tfcore.graph.file_errors import from_os_error, local_path
 
 _MOST_MISSING_SHOWN = 5
+_MOST_AXES = 64
 
 
 class Part(NamedTuple):
@@ -72,10 +73,11 @@ def exists(prefix: str) -> bool:
     return os.path.isfile(f"{prefix}.index") or bool(v1_files(prefix))
 
 
-def remove(prefix: str) -> None:
+def remove(prefix: str, *companions: str) -> None:
     # The index goes first: what is left after a crash is then not taken for a checkpoint.
-    for path in [f"{prefix}.index", *bundles.data_files(prefix)]:
-        remove_if_present(path)
+    with _as_op_errors(f"Cannot delete the checkpoint {prefix}"):
+        for path in [f"{prefix}.index", *bundles.data_files(prefix), *companions]:
+            remove_if_present(path)
 
 
 def advice_on_prefix(path: str) -> str:
@@ -87,7 +89,7 @@ def advice_on_prefix(path: str) -> str:
 
 class CheckpointReader:
     def __init__(self, filepattern: Any) -> None:
-        self._prefix = prefix = os.fsdecode(filepattern)
+        self._prefix = prefix = local_path(filepattern)
         with self._reading():
             if os.path.isfile(f"{prefix}.index"):
                 self._bundle = bundles.BundleReader(prefix)
@@ -175,6 +177,8 @@ class CheckpointReader:
                 f"but {part.dtype.name} {list(wanted_shape)} was asked for."
             )
             raise errors.InvalidArgumentError(None, None, problem)
+        if min(shape, default=0) < 0 or len(shape) > _MOST_AXES:
+            raise self._damaged(f"{part.name} has an impossible shape")
         if (box := _ranges(extents, shape)) is None:
             problem = f"The slice {part.spec!r} lies outside {part.name}."
             raise errors.InvalidArgumentError(None, None, problem)
@@ -239,7 +243,7 @@ def _ranges(extents: bundles.Extents, shape: tuple[int, ...]) -> list[range] | N
     """None if the extents do not lie within the shape."""
     box = [range(at, size if n < 0 else at + n) for (at, n), size in zip(extents, shape)]
     fits = all(0 <= x.start <= x.stop <= size for x, size in zip(box, shape))
-    return box if fits and len(extents) == len(shape) <= 64 else None
+    return box if fits and len(extents) == len(shape) else None
 
 
 def _overlap(first: list[range], second: list[range]) -> list[range]:

@@ -56,6 +56,8 @@ class _Exporter:
                 (self._write_if if op.type == "If" else self._write_while)(op, inner)
                 continue
             inputs = [self._name(tensor, out) for tensor in op.inputs]
+            if op.type.startswith("SparseApply"):
+                _sum_repeated_rows(op, inputs, inner)
             if op.type == "InitializedValue":
                 _write_initialized_value(op, inputs, inner)
             elif not self._lists.write(op, inputs, inner):
@@ -153,6 +155,18 @@ class _Exporter:
 def _is_unlimited(limit: Tensor) -> bool:
     definition = limit.op.definition
     return isinstance(definition, Const) and definition.value == dtypes.int64.max
+
+
+def _sum_repeated_rows(op: Operation, inputs: list[str], out: NodeWriter) -> None:
+    """tfcore's sparse updates sum the gradients of a repeated index, and TensorFlow's do not."""
+    names = [argument.name for argument in op.definition.signature.inputs]
+    values, indices = names.index("grad"), names.index("indices")
+    if op.inputs[indices].op.type != "Unique":
+        index_type = op.inputs[indices].dtype
+        rows = inputs[indices] = out.add("Unique", [inputs[indices]], T=index_type)
+        summed = [inputs[values], f"{rows}:1", out.add("Size", [rows], T=index_type)]
+        attrs: dict[str, Any] = {"T": op.inputs[values].dtype, "Tindices": dtypes.int32}
+        inputs[values] = out.add("UnsortedSegmentSum", summed, **attrs)
 
 
 def _write_initialized_value(op: Operation, inputs: list[str], out: NodeWriter) -> None:

@@ -25,6 +25,8 @@ class ScopeState(threading.local):
     control_inputs: tuple[Operation, ...] = ()
     colocated_with: Operation | None = None
     gradient_names: Mapping[str, str] = {}
+    # The name scope of the call of `tf.gradients` that is under way.
+    gradients_call: str = ""
     container: str = ""
 
 

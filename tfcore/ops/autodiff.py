@@ -12,7 +12,7 @@ from tfcore.graph import dtypes, static
 from tfcore.graph.blocks import BlockOp
 from tfcore.graph.composite import IndexedSlices
 from tfcore.graph.conversion import convert_to_tensor
-from tfcore.graph.defaults import name_scope
+from tfcore.graph.defaults import get_default_graph, name_scope
 from tfcore.graph.lowering import as_list
 from tfcore.graph.operation import Operation
 from tfcore.graph.tensor import Tensor
@@ -205,7 +205,10 @@ def gradients(
     given = [None] * len(ys) if grad_ys is None else as_list(grad_ys)
     if len(given) != len(ys):
         raise ValueError(f"Passed {len(given)} grad_ys for {len(ys)} ys")
-    with name_scope(name, "gradients", [*ys, *xs]):
+    with (
+        name_scope(name, "gradients", [*ys, *xs]) as scope,
+        get_default_graph().scoped(gradients_call=scope),
+    ):
         ys = [convert_to_tensor(y, name="y") for y in ys]
         # A variable may be read through any number of nodes, and all lead back to its own.
         xs = [convert_to_tensor(x, name="x", as_ref=True) for x in xs]

@@ -11,8 +11,10 @@ import numpy as np
 
 from tfcore.graph.dtypes import ANY, DType
 from tfcore.graph.opdef import HostOp, no_gradient
+from tfcore.graph.operation import Operation
 from tfcore.graph.shapes import TensorShape
 from tfcore.graph.static import Spec, StaticShape
+from tfcore.graph.tensor import Tensor
 from tfcore.graph.tensor_list import TensorList
 from tfcore.ops import lists
 
@@ -81,6 +83,11 @@ class TensorArrayGradV3(
         return [gradient.boxed(), flow]
 
 
+def _gradient_array(op: Operation, flow: Tensor) -> list[Tensor]:
+    """Each call of `tf.gradients` has its own, which is known by that call's name scope."""
+    return TensorArrayGradV3(source=op.graph._scope.gradients_call)(op.inputs[0], flow)
+
+
 def _write(arrays: Any, handle: np.ndarray, positions: Any, value: Any, by_lengths: bool) -> None:
     target = arrays.items_of(handle)
     for at, piece in lists.pieces_of(arrays, positions, value, by_lengths):
@@ -98,6 +105,11 @@ class TensorArrayWriteV3(
         _write(context.arrays_like(context.op.inputs[2]), handle, index, value, by_lengths=False)
         return flow
 
+    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
+        (handle, flow), (_, positions, value, _) = _gradient_array(op, upstream), op.inputs
+        read = TensorArrayReadV3 if op.type == "TensorArrayWriteV3" else TensorArrayGatherV3
+        return [None, None, read(dtype=value.dtype)(handle, positions, flow), upstream]
+
 
 class TensorArrayScatterV3(
     TensorArrayWriteV3,
@@ -113,6 +125,10 @@ class TensorArraySplitV3(
     def run(self, context: Any, handle: np.ndarray, value: Any, lengths: Any, flow: Any) -> Any:
         _write(context.arrays_like(context.op.inputs[1]), handle, lengths, value, by_lengths=True)
         return flow
+
+    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
+        join = TensorArrayConcatV3(dtype=op.inputs[1].dtype)
+        return [None, join(*_gradient_array(op, upstream))[0], None, upstream]
 
 
 def _element(arrays: Any, source: _Array, at: int, declared: TensorShape) -> Any:
@@ -139,6 +155,10 @@ class TensorArrayReadV3(
         arrays = context.arrays_like(context.op.outputs[0])
         return _element(arrays, arrays.items_of(handle), int(index), TensorShape(None))
 
+    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
+        handle, flow = _gradient_array(op, op.inputs[2])
+        return [None, None, TensorArrayWriteV3()(handle, op.inputs[1], upstream, flow)]
+
 
 class TensorArrayGatherV3(
     _HandleOp, signature="handle: resource, indices: int32, flow_in: float32 -> value: dtype"
@@ -155,6 +175,10 @@ class TensorArrayGatherV3(
         if pieces := [_element(arrays, source, at, self.element_shape) for at in indices.tolist()]:
             return arrays.join(pieces, add_axis=True)
         return _no_rows(arrays, self.element_shape.merge_with(source.element_shape))
+
+    def gradient(self, op: Operation, upstream: Tensor) -> list[Tensor | None]:
+        handle, flow = _gradient_array(op, op.inputs[2])
+        return [None, None, TensorArrayScatterV3()(handle, op.inputs[1], upstream, flow)]
 
 
 class TensorArrayConcatV3(
@@ -177,10 +201,16 @@ class TensorArrayConcatV3(
             return [_no_rows(arrays, self.element_shape_except0), lengths]
         return [arrays.join(pieces, add_axis=False), lengths]
 
+    def gradient(self, op: Operation, upstream: Tensor, for_lengths: None) -> list[Tensor | None]:
+        handle, flow = _gradient_array(op, op.inputs[1])
+        return [None, TensorArraySplitV3()(handle, upstream, op.outputs[1], flow)]
+
 
 class TensorArraySizeV3(_HandleOp, signature="handle: resource, flow_in: float32 -> size: int32"):
     def run(self, context: Any, handle: np.ndarray, flow: Any) -> np.ndarray:
         return np.array(handle.item().size, np.int32)
+
+    gradient = no_gradient
 
 
 class StackV2(_HandleOp, signature="size: int32 -> handle: resource"):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -97,6 +97,8 @@ def _for_each(action: Callable[[Stored], None], items: Sequence[Stored], threads
 
     with ThreadPoolExecutor(threads) as pool:
         shares = [pool.submit(work, first) for first in range(threads)]
+        # If this is interrupted, leaving the block waits again.
+        wait(shares)
     for share in shares:
         share.result()
 

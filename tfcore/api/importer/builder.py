@@ -41,7 +41,8 @@ class Builder:
         }
         # Every name is taken now, so that the parts of a composed op cannot take one later.
         scope = graph.get_name_scope()
-        self._names = {name: graph.claim_name(with_scope(name, scope)) for name in table.nodes}
+        free_first = sorted(table.nodes, key=lambda x: graph._has_operation(with_scope(x, scope)))
+        self._names = {name: graph.claim_name(with_scope(name, scope)) for name in free_first}
 
     def exact_name(self, node: Node) -> str:
         """A node that a loop's test and its body both use is built twice."""
@@ -58,7 +59,7 @@ class Builder:
         except NotImplementedError as error:
             self.lacking.add(f"{node.type} ({error})" if error.args else node.type)
             op = self.stand_in(node, inputs, name, f"tfcore lacks {node.type} {error}".strip())
-        except (TypeError, ValueError, IndexError, StopIteration) as error:
+        except (TypeError, ValueError, IndexError, AttributeError) as error:
             if node.name not in self.doubtful:
                 raise ValueError(f"Cannot import '{node.name}' ({node.type}): {error}") from None
             op = self.stand_in(node, inputs, name, "it follows an op that tfcore lacks")
@@ -67,7 +68,7 @@ class Builder:
 
     def record(self, node: Node, op: Operation) -> None:
         self.built.setdefault(node.name, op)
-        for output, shape in zip(op.outputs, node.attr("_output_shapes", ())):
+        for output, shape in zip(op.outputs, node.output_shapes):
             # They may be out of date, after an edit of the graph or with an input_map.
             with suppress(ValueError):
                 output.static_shape = static.merge(output.static_shape, shape.sizes)
@@ -118,7 +119,7 @@ class Builder:
                     node.attr(output.number_attr, 1), _MOST_OUTPUTS
                 )
             return found
-        count = max(self.table.outputs_used[node.name], len(node.attr("_output_shapes", [None])))
+        count = max(self.table.outputs_used[node.name], len(node.output_shapes), 1)
         return [self._guessed_dtype(node, at) for at in range(min(count, _MOST_OUTPUTS))]
 
     def _guessed_dtype(self, node: Node, at: int) -> DType:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tfcore.graph.serialization import read_attr
+from tfcore.graph.serialization import read_attr, shape_from_proto
+from tfcore.graph.shapes import TensorShape
 
 CONTROL = -1
 _SAME_WITH_REFS = {f"Ref{x}": x for x in ("Enter", "Exit", "Merge", "NextIteration", "Switch")}
@@ -37,6 +38,11 @@ class Node:
         self.consumers: list[Node] = []
         if len(self.inputs) != _INPUT_COUNTS.get(self.type, len(self.inputs)):
             raise ValueError(f"Node '{self.name}' ({self.type}) has {len(self.inputs)} inputs.")
+
+    @property
+    def output_shapes(self) -> list[TensorShape]:
+        recorded = self.message.attr.get("_output_shapes")
+        return list(map(shape_from_proto, recorded.list.shape)) if recorded else []
 
     def attr(self, name: str, default: Any = _REQUIRED, declared: Any = None) -> Any:
         if name in self.message.attr:

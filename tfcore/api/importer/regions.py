@@ -56,12 +56,6 @@ def _joined(paths: Iterable[Path]) -> Path | None:
     return tuple(arms) if len({arm.predicate for arm in arms}) == len(arms) else None
 
 
-def _origin(predicate: Tensor) -> Tensor:
-    while predicate.op.type == "Identity":
-        predicate = predicate.op.inputs[0]
-    return predicate
-
-
 class Region:
     """The top level, or one of a loop's test, body and ending, in the graph's current block.
 
@@ -87,6 +81,9 @@ class Region:
         self._merging: dict[str, _Cond] = {}
         self._recalled: dict[tuple[Block, Tensor], Tensor] = {}
         self._dead: set[str] = set()
+        # The branches that this loop is in, and what each recalled tensor stands for.
+        self._assumed: Path = ()
+        self._originals: dict[Tensor, Tensor] = {}
         for node, tensor in given.items():
             self._set(node, [tensor], ())
 
@@ -125,8 +122,8 @@ class Region:
     def _set_op(self, node: Node, op: Operation, path: Path) -> None:
         self._set(node, op.outputs, path)
         # A branch's pivot only says where a node belongs, which the path says too.
-        is_pivot = op.type == "Identity" and not op.control_inputs and path
-        is_pivot = is_pivot and _origin(op.inputs[0]) is path[-1].predicate
+        is_pivot = op.type == "Identity" and not op.control_inputs and bool(path)
+        is_pivot = is_pivot and self._origin(op.inputs[0]) is path[-1].predicate
         self.edges[Port(node.name, CONTROL)] = Edge(None, path, () if is_pivot else (op,))
 
     def _edge(self, port: Port) -> Edge | None:
@@ -162,11 +159,17 @@ class Region:
 
     # Branches
 
+    def _origin(self, predicate: Tensor) -> Tensor:
+        while predicate in self._originals or predicate.op.type == "Identity":
+            is_recalled = predicate in self._originals
+            predicate = self._originals[predicate] if is_recalled else predicate.op.inputs[0]
+        return predicate
+
     def _switch(
         self, node: Node, inputs: list[Tensor], path: Path, after: tuple[Operation, ...]
     ) -> None:
         data, steering = inputs
-        key = path, _origin(steering)
+        key = path, self._origin(steering)
         starts_cond = node.inputs[0] == node.inputs[1]
         if starts_cond and (earlier := self._open.get(key)) and earlier.merges:
             self._close(earlier)
@@ -174,6 +177,10 @@ class Region:
         self._set(node, [], path, after)
         for when in (False, True):
             inner = _joined([path, (Arm(key[1], when),)])
+            if Arm(key[1], when) in self._assumed:
+                inner = path
+            elif Arm(key[1], not when) in self._assumed:
+                inner = None
             self.edges[Port(node.name, when)] = None if inner is None else Edge(data, inner, after)
 
     def _cond_at(self, path: Path, predicate: Tensor) -> _Cond:
@@ -207,6 +214,7 @@ class Region:
         if (here, tensor) not in self._recalled:
             history = self._seen(home.history_of(tensor))
             self._recalled[here, tensor] = here.scan(history, tensor)
+            self._originals[self._recalled[here, tensor]] = tensor
         return self._recalled[here, tensor]
 
     def _reachable(self, op: Operation) -> Operation:
@@ -314,13 +322,13 @@ class Region:
                     for merge, start in zip(loop.merges, initial)
                 }
                 with block.building():
-                    inner = Region(self.builder, self.mapped, entered | carried)
+                    inner = self._within(path, entered | carried, side=1)
                     block.results = [block.admit(inner.value_of(node)) for node in ends]
                     inner.close()
             op = While(test, body).add(constant(dtypes.int64.max, dtypes.int64), initial, "While")
         with self._inside(path):
             final = entered | dict(zip(loop.merges, op.outputs))
-            ending = Region(self.builder, self.mapped, final, side=0)
+            ending = self._within(path, final, side=0)
             for node in loop.exits:
                 ending.build(filter(None, map(self.table.source, node.ports)))
                 edge = ending._edge(node.inputs[0])
@@ -331,6 +339,11 @@ class Region:
                 self._set_op(node, left, path)
             ending.close()
 
+    def _within(self, path: Path, given: Mapping[Node, Tensor], side: int) -> Region:
+        region = Region(self.builder, self.mapped, given, side)
+        region._assumed, region._originals = self._assumed + path, self._originals
+        return region
+
     def _entering(self, node: Node) -> Tensor:
         edge = self._edge(node.inputs[0])
         assert edge and edge.tensor is not None
@@ -338,7 +351,7 @@ class Region:
 
 
 def _invariant(merge: Node) -> StaticShape:
-    shapes = merge.attr("_output_shapes", ())
+    shapes = merge.output_shapes
     return shapes[0].sizes if shapes else None
 
 

@@ -53,7 +53,8 @@ def registered(
     kind: type[Op], node: Node, inputs: Sequence[Any], name: str, **changes: Any
 ) -> Operation:
     """Add an op of a type that tfcore has, with the node's attributes."""
-    declared, stored = serialization.declared_types(kind), node.message.attr
+    op_class: type = kind
+    declared, stored = serialization.declared_types(op_class), node.message.attr
     attrs = {
         key: node.attr(key, declared=declared[key]) for key in kind.attr_types if key in stored
     }
@@ -270,9 +271,9 @@ def _local_response_gradient(node: Node, name: str, upstream: Tensor, x: Tensor,
 
 
 @rule("BatchNormWithGlobalNormalization")
-def _global_batch_norm(node: Node, name: str, *inputs: Tensor) -> Tensor:
+def _global_batch_norm(node: Node, name: str, *inputs: Any) -> Tensor:
     options = node.attr("variance_epsilon"), node.attr("scale_after_normalization")
-    return normalization.batch_norm_with_global_normalization(*inputs, *options)
+    return normalization.batch_norm_with_global_normalization(*(*inputs, *options))
 
 
 def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moments: Tensor) -> Any:

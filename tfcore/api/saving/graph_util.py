@@ -11,6 +11,7 @@ from tfcore.api.importer.nodes import CONTROL, parse_input
 from tfcore.api.saving import messages
 from tfcore.formats import protos
 from tfcore.graph import dtypes, list_functions, serialization
+from tfcore.graph.file_errors import local_path
 from tfcore.graph.graph import Graph
 from tfcore.graph.shapes import TensorShape
 
@@ -20,7 +21,7 @@ _PASSING = ("Identity", "RefIdentity", "Switch", "RefSwitch", "Enter", "RefEnter
 
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool = True) -> str:
     graph = graph_or_graph_def
-    path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
+    path = os.path.join(local_path(logdir), os.fsdecode(name))
     messages.write_message(
         path, graph.as_graph_def() if isinstance(graph, Graph) else graph, as_text
     )

@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 from google.protobuf.message import DecodeError, Message
 
 from tfcore.api.importer import Imported, import_nodes
+from tfcore.api.queues.runners import QueueRunner
 from tfcore.api.saving import messages
 from tfcore.api.variables import Variable
 from tfcore.formats import protos
 from tfcore.graph import dataflow, versions
 from tfcore.graph.defaults import get_default_graph
+from tfcore.graph.file_errors import local_path
 from tfcore.graph.graph import Graph
 from tfcore.graph.keys import GraphKeys
 from tfcore.graph.literals import as_bytes
 from tfcore.graph.operation import Operation
-from tfcore.graph.scoped_names import in_scope, without_scope
+from tfcore.graph.scoped_names import in_scope, with_scope, without_scope
 from tfcore.graph.tensor import Tensor
 
 _VARIABLE_KEYS = {
@@ -50,6 +52,11 @@ def register_proto_function(
 ) -> None:
     """Say how the objects in a collection are written to a meta graph and read back."""
     _CODECS[collection_name] = _Codec(proto_type, to_proto, from_proto)
+
+
+register_proto_function(
+    GraphKeys.QUEUE_RUNNERS, protos.QueueRunnerDef, QueueRunner.to_proto, QueueRunner.from_proto
+)
 
 
 def export(
@@ -84,7 +91,7 @@ def export(
 def _narrow(message: Any, scope: str) -> None:
     """Keep the scope's nodes. What they use from outside must be mapped when they are imported."""
     nodes = [node for node in message.graph_def.node if in_scope(node.name, scope)]
-    unbound = {}
+    unbound: dict[bytes, None] = {}
     for node in nodes:
         node.name = without_scope(node.name, scope)
         node.attr.pop("_class", None)
@@ -111,7 +118,10 @@ def _encoded(key: str, items: list[Any], scope: str | None) -> tuple[str, list[A
     if all_are(Tensor, Operation, Variable):
         return "node_list", [without_scope(x.name, scope) for x in items if in_scope(x.name, scope)]
     if all_are(str, bytes):
-        return "bytes_list", list(map(as_bytes, items))
+        # As in TensorFlow, a scope takes them for the names of nodes.
+        prefix = as_bytes(with_scope("", scope))
+        inside = (item for item in map(as_bytes, items) if item.startswith(prefix))
+        return "bytes_list", [item.removeprefix(prefix) for item in inside]
     if all_are(Integral):
         return "int64_list", list(map(int, items))
     if all_are(Real):
@@ -125,7 +135,7 @@ def _encoded(key: str, items: list[Any], scope: str | None) -> tuple[str, list[A
 def read(meta_graph_or_file: Any) -> Any:
     if isinstance(meta_graph_or_file, protos.MetaGraphDef):
         return meta_graph_or_file
-    if not os.path.exists(path := os.fsdecode(meta_graph_or_file)):
+    if not os.path.exists(path := local_path(meta_graph_or_file)):
         raise OSError(f"File {path} does not exist.")
     message = messages.read_message(path, protos.MetaGraphDef)
     if not message.HasField("graph_def"):
@@ -161,6 +171,8 @@ def load(
             elif field == "bytes_list" and (codec := _CODECS.get(key)):
                 parsed = map(codec.kind.FromString, values)
                 values = [codec.from_proto(x, import_scope=imported.scope) for x in parsed]
+            elif field == "bytes_list" and scope:
+                values = [with_scope(os.fsdecode(value), imported.scope) for value in values]
         except DecodeError:
             raise messages.damaged(f"The collection {key!r}", protos.CollectionDef) from None
         for value in values:

@@ -14,6 +14,8 @@ from tfcore.formats import protos
 from tfcore.graph import errors
 from tfcore.graph.constant import Const
 from tfcore.graph.defaults import get_collection, get_default_graph
+from tfcore.graph.file_errors import local_path
+from tfcore.graph.graph import Graph
 from tfcore.graph.keys import GraphKeys
 from tfcore.graph.operation import Operation
 from tfcore.graph.scoped_names import with_scope
@@ -38,7 +40,7 @@ def _variables_prefix(export_dir: str) -> str:
 
 class SavedModelBuilder:
     def __init__(self, export_dir: Any) -> None:
-        self._directory = os.fsdecode(export_dir)
+        self._directory = local_path(export_dir)
         if os.path.exists(self._directory) and os.listdir(self._directory):
             raise AssertionError(
                 "Export directory already exists, and isn't empty. Please choose a different "
@@ -46,6 +48,7 @@ class SavedModelBuilder:
             )
         os.makedirs(self._directory, exist_ok=True)
         self._model = protos.SavedModel(saved_model_schema_version=SAVED_MODEL_SCHEMA_VERSION)
+        self._extras: dict[Graph, tuple[Operation | None, list[Any]]] = {}
 
     def add_meta_graph_and_variables(
         self,
@@ -92,6 +95,13 @@ class SavedModelBuilder:
     ) -> None:
         if not isinstance(init_op, (Operation, type(None))):
             raise TypeError(f"main_op needs to be an Operation: {init_op!r}")
+        # A graph that is added again under other tags keeps its main op and its assets.
+        earlier_op, earlier_assets = self._extras.get(get_default_graph(), (None, []))
+        init_op, assets = (
+            init_op or earlier_op,
+            [*dict.fromkeys([*earlier_assets, *(assets or ())])],
+        )
+        self._extras[get_default_graph()] = init_op, assets
         meta_graph = saver.export_meta_graph(clear_devices=clear_devices)
         meta_graph.meta_info_def.tags.extend(_tag_list(tags))
         for key, signature in (named or {}).items():
@@ -102,7 +112,7 @@ class SavedModelBuilder:
         if init_op is not None:
             meta_graph.collection_def[MAIN_OP_KEY].node_list.value[:] = [init_op.name]
         meta_graph.collection_def.pop(ASSETS_KEY, None)
-        for tensor in assets or ():
+        for tensor in assets:
             if not isinstance(definition := tensor.op.definition, Const):
                 raise TypeError(f"An asset's path must be a constant, got {tensor!r}.")
             filename = self._copy_asset(os.fsdecode(definition.value.item()))
@@ -155,7 +165,7 @@ def simple_save(
 def _model_file(export_dir: Any) -> str | None:
     names = SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT
     return next(
-        filter(os.path.isfile, (os.path.join(os.fsdecode(export_dir), x) for x in names)), None
+        filter(os.path.isfile, (os.path.join(local_path(export_dir), x) for x in names)), None
     )
 
 
@@ -165,9 +175,7 @@ def contains_saved_model(export_dir: Any) -> bool:
 
 def parse_saved_model(export_dir: Any) -> Any:
     if (path := _model_file(export_dir)) is None:
-        raise OSError(
-            f"SavedModel file does not exist at: {os.fsdecode(export_dir)}/saved_model.pb"
-        )
+        raise OSError(f"SavedModel file does not exist at: {local_path(export_dir)}/saved_model.pb")
     if not (model := messages.read_message(path, protos.SavedModel)).meta_graphs:
         raise messages.damaged(path, protos.SavedModel)
     return model
@@ -177,7 +185,7 @@ def load(
     sess: Any, tags: Any, export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any
 ) -> Any:
     """Add the tagged graph to the session's, restore its variables and run its main op."""
-    directory, wanted = os.fsdecode(export_dir), set(_tag_list(tags))
+    directory, wanted = local_path(export_dir), set(_tag_list(tags))
     tagged = [(set(x.meta_info_def.tags), x) for x in parse_saved_model(directory).meta_graphs]
     if (meta_graph := next((x for found, x in tagged if found == wanted), None)) is None:
         raise RuntimeError(

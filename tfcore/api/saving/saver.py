@@ -14,6 +14,7 @@ from tfcore.formats import protos
 from tfcore.formats.staging import remove_if_present
 from tfcore.graph import checkpoints
 from tfcore.graph.defaults import get_default_graph, graph_of, name_scope
+from tfcore.graph.file_errors import local_path
 from tfcore.graph.graph import Graph
 from tfcore.graph.keys import GraphKeys
 from tfcore.graph.scoped_names import with_scope, without_scope
@@ -145,7 +146,7 @@ class Saver:
             raise RuntimeError("`build()` should be called before save if defer_build==True")
         if not hasattr(sess, "run"):
             raise TypeError(f"'sess' must be a Session; {sess}")
-        prefix, latest_filename = os.fsdecode(save_path), latest_filename or "checkpoint"
+        prefix, latest_filename = local_path(save_path), latest_filename or "checkpoint"
         if os.path.dirname(latest_filename):
             raise ValueError("'latest_filename' must not contain path components")
         if global_step is not None:
@@ -205,7 +206,7 @@ class Saver:
             return
         if save_path is None:
             raise ValueError("Can't load save_path when it is None.")
-        if not checkpoints.exists(prefix := os.fsdecode(save_path)):
+        if not checkpoints.exists(prefix := local_path(save_path)):
             raise ValueError(
                 f"The passed save_path is not a valid checkpoint: {prefix}."
                 + checkpoints.advice_on_prefix(prefix)
@@ -275,7 +276,7 @@ def export_meta_graph(
     if saver_def is not None:
         message.saver_def.CopyFrom(_renamed(saver_def, without_scope, export_scope))
     if filename:
-        messages.write_message(os.fsdecode(filename), message, as_text)
+        messages.write_message(local_path(filename), message, as_text)
     return message
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from tfcore.api.saving import messages
 from tfcore.formats import protos
-from tfcore.formats.staging import remove_if_present
 from tfcore.graph import checkpoints
+from tfcore.graph.file_errors import local_path
 
 
 def _state_path(directory: Any, latest_filename: str | None) -> str:
-    return os.path.join(os.fsdecode(directory), latest_filename or "checkpoint")
+    return os.path.join(local_path(directory), latest_filename or "checkpoint")
 
 
 def generate_checkpoint_state_proto(
@@ -25,7 +25,7 @@ def generate_checkpoint_state_proto(
     last_preserved_timestamp: float | None = None,
 ) -> Any:
     """If `save_dir` is relative, relative paths are stored relative to it."""
-    directory, latest = os.fsdecode(save_dir), os.fsdecode(model_checkpoint_path)
+    directory, latest = local_path(save_dir), os.fsdecode(model_checkpoint_path)
     paths = list(map(os.fsdecode, all_model_checkpoint_paths or ()))
     if paths[-1:] != [latest]:
         paths.append(latest)
@@ -69,8 +69,8 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
 
     def located(stored: str) -> str:
         # The folder may have been moved, or written on Windows.
-        listed = os.path.join(os.fsdecode(checkpoint_dir), stored)
-        beside = os.path.join(os.fsdecode(checkpoint_dir), ntpath.basename(stored))
+        listed = os.path.join(local_path(checkpoint_dir), stored)
+        beside = os.path.join(local_path(checkpoint_dir), ntpath.basename(stored))
         return beside if not checkpoints.exists(listed) and checkpoints.exists(beside) else listed
 
     state.model_checkpoint_path = located(state.model_checkpoint_path)
@@ -90,7 +90,7 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
 
 
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
-    return checkpoints.exists(os.fsdecode(checkpoint_prefix))
+    return checkpoints.exists(local_path(checkpoint_prefix))
 
 
 def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
@@ -102,11 +102,9 @@ def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
 def remove_checkpoint(
     checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
 ) -> None:
-    prefix = os.fsdecode(checkpoint_prefix)
+    prefix = local_path(checkpoint_prefix)
     old = checkpoints.v1_files(prefix) if checkpoint_format_version != 2 else []
-    checkpoints.remove(prefix)
-    for path in [f"{prefix}.{meta_graph_suffix}", *old]:
-        remove_if_present(path)
+    checkpoints.remove(prefix, f"{prefix}.{meta_graph_suffix}", *old)
 
 
 def checkpoints_iterator(

@@ -15,6 +15,7 @@ from tfcore.api.variable_scopes import get_variable_scope
 from tfcore.api.variables import Variable
 from tfcore.graph.checkpoints import CheckpointReader
 from tfcore.graph.defaults import get_collection, init_scope, name_scope
+from tfcore.graph.file_errors import local_path
 from tfcore.graph.keys import GraphKeys
 from tfcore.graph.scoped_names import in_scope, with_scope, without_scope
 from tfcore.graph.shapes import TensorShape
@@ -22,7 +23,7 @@ from tfcore.ops import basic, saving, state
 
 
 def _prefix(ckpt_dir_or_file: Any) -> str:
-    path = os.fsdecode(ckpt_dir_or_file)
+    path = local_path(ckpt_dir_or_file)
     if not os.path.isdir(path) or os.path.isfile(f"{path}.index"):
         return path
     if (latest := latest_checkpoint(path)) is None:

@@ -112,7 +112,9 @@ class Optimizer:
         with name_scope(name, self._name) as scope:
             self._prepare()
             updates = []
-            for grad, var in pairs:
+            # TensorFlow updates in place, so in an exported graph every gradient must come first.
+            gated = basic.make_tuple([basic.with_dependencies([], grad) for grad, _ in pairs])
+            for grad, (_, var) in zip(gated, pairs):
                 with name_scope(f"update_{var.op.name}"), colocate_with(var):
                     updates.append(self._update(grad, var))
             done = self._finish(updates, scope if global_step is None else "update")
