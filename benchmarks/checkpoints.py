@@ -17,6 +17,8 @@ import tempfile
 import time
 from unittest import mock
 
+import numpy as np
+
 
 def memory(field):
     with open("/proc/self/status") as status:
@@ -59,6 +61,8 @@ def main():
         session.run(variable.initializer)
 
     def record(label, action, kept=0):
+        # A virtual machine is slow to hand out memory that has lain idle, whoever asks for it.
+        np.ones(2 * total, np.uint8)
         seconds, extra = measured(action)
         results.setdefault(label, []).append((seconds, max(0, extra - kept)))
 
@@ -74,10 +78,8 @@ def main():
                 record("restore, new session", lambda at=durable: saver.restore(fresh, at), total)
     print(f"{options.framework}: {options.megabytes} MB in {options.variables} variables")
     for label, rows in results.items():
-        seconds, extra = zip(*rows)
-        print(
-            f"  {label:22}{statistics.median(seconds):6.2f} s  {max(extra) / total:4.0%} more memory"
-        )
+        seconds, extra = statistics.median(row[0] for row in rows), max(row[1] for row in rows)
+        print(f"  {label:22}{seconds:6.2f} s  {extra / total:4.0%} more memory")
 
 
 if __name__ == "__main__":

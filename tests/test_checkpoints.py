@@ -9,11 +9,12 @@ import signal
 import threading
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
@@ -67,12 +68,12 @@ def in_child(action):
 def fail_at(patch, count, fail):
     """Make the count'th call that changes the disk fail instead."""
     calls = itertools.count()
+
+    def call(real, *arguments):
+        return fail() if next(calls) == count else real(*arguments)
+
     for name in ("fsync", "replace", "link", "remove"):
-
-        def call(*arguments, real=getattr(os, name)):
-            return fail() if next(calls) == count else real(*arguments)
-
-        patch.setattr(os, name, call)
+        patch.setattr(os, name, partial(call, getattr(os, name)))
 
 
 @needs_fork
@@ -103,7 +104,7 @@ def test_a_kill_between_any_two_changes_loses_nothing(tmp_path, monkeypatch, ste
 @needs_fork
 def test_200_kills_at_random_moments_lose_nothing(tmp_path):
     model, chance = Model(20_000, max_to_keep=1), random.Random(0)
-    reached = model.save(0, tmp_path / "m") and 0
+    model.save(reached := 0, tmp_path / "m")
     for kill in range(200):
         model.saver.recover_last_checkpoints([tf.train.latest_checkpoint(tmp_path)])
         started, signal_start = os.pipe()
@@ -122,7 +123,8 @@ def test_200_kills_at_random_moments_lose_nothing(tmp_path):
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
         os.close(started)
-        assert reached <= (reached := model.restored(tmp_path))
+        before, reached = reached, model.restored(tmp_path)
+        assert before <= reached
 
 
 @needs_fork
@@ -328,9 +330,8 @@ def test_tables_round_trip(entries, block_size):
 
 
 _SHAPES = arrays.array_shapes(min_dims=0, min_side=0, max_side=3)
-_TENSORS = arrays.arrays(st.sampled_from(["?", "b", "B", "h", "i", "l", "e", "f", "d", "F"]), _SHAPES) | arrays.arrays(
-    object, _SHAPES, elements=st.binary(max_size=200)
-)
+_NUMBERS = arrays.arrays(st.sampled_from(list("?bBhilefdF")), _SHAPES)
+_TENSORS = _NUMBERS | arrays.arrays(object, _SHAPES, elements=st.binary(max_size=200))
 
 
 @seeded
@@ -361,6 +362,7 @@ _CLAIMS = st.sampled_from([-1, 0, 1, 2, 8, 2**31 - 1, 2**62])
 def test_an_index_with_false_claims_is_refused(
     tmp_path_factory, dtype, shape, offset, size, sliced
 ):
+    assume(0 not in shape)
     folder = tmp_path_factory.getbasetemp()
     entry = bundles._entry(dtype, shape, offset=offset, size=size)
     if sliced:

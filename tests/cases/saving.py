@@ -227,3 +227,65 @@ def saved_model_with_assets_and_two_graphs(tf):
             str(loaded.signature_def["predict"]),
             [found, session.run("again/" + y.name, {"again/x:0": [3.0]})],
         ]
+
+
+def _attr(tf, value):
+    if isinstance(value, tf.DType):
+        return tf.AttrValue(type=value.as_datatype_enum)
+    field = {bool: "b", int: "i", float: "f", bytes: "s"}[type(value)]
+    return tf.AttrValue(**{field: value})
+
+
+def _run_node(tf, kind, inputs, **attrs):
+    with tf.Graph().as_default() as graph:
+        names = [tf.constant(value).op.name for value in inputs]
+    graph_def = graph.as_graph_def()
+    node = graph_def.node.add(name="node", op=kind, input=names)
+    for key, value in attrs.items():
+        node.attr[key].CopyFrom(_attr(tf, value))
+    (op,) = tf.import_graph_def(graph_def, return_elements=["node"])
+    return tf.Session().run(list(op.outputs))
+
+
+def nodes_that_tfcore_composes(tf):
+    real, whole = {"T": tf.float32}, tf.int32
+    image = np.random.RandomState(0).uniform(0, 1, (1, 2, 2, 3)).astype(np.float32)
+    matrix, vector, window = image[0, 0], image[0, 1, 0], [1, 2, 2, 1]
+    boxes = [[0.0, 0.0, 1.0, 1.0], [0.0, 0.0, 1.0, 0.9], [2.0, 2.0, 3.0, 3.0]]
+    nodes = [
+        ("Gather", [matrix, [1, 1]], {"Tparams": tf.float32, "Tindices": whole}),
+        ("Concat", [1, matrix, matrix], dict(real, N=2)),
+        ("ConcatOffset", [-1, [2, 3], [2, 5], [2, 1]], {"N": 3}),
+        ("ShapeN", [matrix, vector], dict(real, N=2)),
+        ("InTopK", [matrix, [0, 2]], {"k": 2}),
+        ("BiasAddV1", [matrix, vector], real),
+        ("InvGrad", [matrix, matrix], real),
+        ("ClipByValue", [matrix, 0.5, 0.6], real),
+        ("ApproximateEqual", [vector, matrix[0]], dict(real, tolerance=0.15)),
+        ("ConjugateTranspose", [[[1j, 2j]], [1, 0]], {"T": tf.complex128}),
+        ("Empty", [[2]], {"dtype": whole, "init": True}),
+        ("PreventGradient", [vector], real),
+        ("GuaranteeConst", [vector], real),
+        ("DeepCopy", [vector], real),
+        ("ParallelDynamicStitch", [[2, 0, 1], vector], dict(real, N=1)),
+        ("MaxPoolV2", [image, window, window], {"padding": b"SAME"}),
+        ("SpaceToBatch", [image, [[0, 0], [1, 1]]], dict(real, block_size=2)),
+        ("BatchToSpace", [image.reshape(4, 1, 1, 3), [[0, 0], [0, 1]]], dict(real, block_size=2)),
+        ("MatrixDiagV2", [vector, 0, -1, -1, 0.0], real),
+        ("MatrixDiagPartV2", [matrix, 0, 0.0], real),
+        ("MatrixSetDiagV2", [matrix, vector[:2], 0], real),
+        ("NonMaxSuppression", [boxes, vector, 3], {}),
+        ("NonMaxSuppressionV2", [boxes, vector, 3, 0.95], {}),
+        ("MatrixTriangularSolve", [matrix[:, :2], matrix], dict(real, lower=False)),
+        ("LRN", [image], {}),
+        ("AdjustContrastv2", [image, 2.0], {}),
+        ("AdjustHue", [image, 0.2], {}),
+        ("AdjustSaturation", [image, 0.5], {}),
+        ("RGBToHSV", [image], {}),
+        ("HSVToRGB", [image], {}),
+    ]
+    found = {kind: _run_node(tf, kind, inputs, **attrs) for kind, inputs, attrs in nodes}
+    found["FusedBatchNorm"] = _run_node(
+        tf, "FusedBatchNorm", [image, vector, vector, vector[:0], vector[:0]], **real
+    )[:3]
+    return found

@@ -56,7 +56,7 @@ def registered(
     op_class: type = kind
     declared, stored = serialization.declared_types(op_class), node.message.attr
     attrs = {
-        key: node.attr(key, declared=declared[key]) for key in kind.attr_types if key in stored
+        key: node.attr(key, declared=declared.get(key)) for key in kind.attr_types if key in stored
     }
     if absent := [
         key for key in kind.attr_types if key not in attrs | changes and not hasattr(kind, key)
