@@ -84,6 +84,7 @@ class Region:
         # The branches that this loop is in, and what each recalled tensor stands for.
         self._assumed: Path = ()
         self._originals: dict[Tensor, Tensor] = {}
+        self._frames: tuple[str, ...] = ()
         for node, tensor in given.items():
             self._set(node, [tensor], ())
 
@@ -309,6 +310,8 @@ class Region:
     def _loop(self, loop: Loop, path: Path, after: tuple[Operation, ...]) -> None:
         if loop.test is None:
             raise ValueError(f"The loop '{loop.name}' has no LoopCond node.")
+        if loop.name in self._frames:
+            raise ValueError(f"The loop '{loop.name}' uses its own result.")
         with self._inside(path, after):
             entered = {node: self._entering(node) for node in loop.enters}
             initial = [entered[enter] for enter, _ in loop.merges.values()]
@@ -322,13 +325,13 @@ class Region:
                     for merge, start in zip(loop.merges, initial)
                 }
                 with block.building():
-                    inner = self._within(path, entered | carried, side=1)
+                    inner = self._within(loop, path, entered | carried, side=1)
                     block.results = [block.admit(inner.value_of(node)) for node in ends]
                     inner.close()
             op = While(test, body).add(constant(dtypes.int64.max, dtypes.int64), initial, "While")
         with self._inside(path):
             final = entered | dict(zip(loop.merges, op.outputs))
-            ending = self._within(path, final, side=0)
+            ending = self._within(loop, path, final, side=0)
             for node in loop.exits:
                 ending.build(filter(None, map(self.table.source, node.ports)))
                 edge = ending._edge(node.inputs[0])
@@ -339,9 +342,10 @@ class Region:
                 self._set_op(node, left, path)
             ending.close()
 
-    def _within(self, path: Path, given: Mapping[Node, Tensor], side: int) -> Region:
+    def _within(self, loop: Loop, path: Path, given: Mapping[Node, Tensor], side: int) -> Region:
         region = Region(self.builder, self.mapped, given, side)
         region._assumed, region._originals = self._assumed + path, self._originals
+        region._frames = (*self._frames, loop.name)
         return region
 
     def _entering(self, node: Node) -> Tensor:
