@@ -253,5 +253,5 @@ def encode_jpeg(
     name: str | None = None,
 ) -> Tensor:
     coding = format, quality, progressive, optimize_size, chroma_downsampling
-    values = *coding, density_unit, x_density, y_density, xmp_metadata
+    values: Any = *coding, density_unit, x_density, y_density, xmp_metadata
     return EncodeJpeg(**dict(zip(EncodeJpeg.attr_types, values, strict=True)))(image, name=name)

@@ -10,7 +10,7 @@ from tfcore.formats import records, streams
 from tfcore.graph import static
 from tfcore.graph.errors import OpError
 from tfcore.ops import callbacks
-from tfcore.ops.inputs.elements import Element
+from tfcore.ops.inputs.elements import Element, shape_of
 from tfcore.ops.inputs.files import Splitter, records_in
 from tfcore.ops.inputs.recipes import Recipe, Stream, invalid
 
@@ -24,7 +24,7 @@ def tensors(recipe: Recipe, parts: Element) -> Stream:
 
 
 def rows_of(parts: Element) -> Stream:
-    shapes = [getattr(part, "shape", ()) for part in parts]
+    shapes = list(map(shape_of, parts))
     if () in shapes or len({shape[0] for shape in shapes}) > 1:
         shown = ", ".join(map(static.show, shapes))
         return iter([invalid(f"All components must have the same first dimension, got {shown}.")])
@@ -65,7 +65,7 @@ def text_lines(recipe: Recipe, paths: Any, compression: bytes) -> Stream:
 def fixed_length_records(
     recipe: Recipe, paths: Any, compression: bytes, size: int, header: int, footer: int
 ) -> Stream:
-    layout = {"size": size, "header": header, "footer": footer, "hop": size}
+    layout: Any = {"size": size, "header": header, "footer": footer, "hop": size}
     return _file_records(
         paths, partial(streams.fixed_records, **layout, is_exact=True), compression
     )
