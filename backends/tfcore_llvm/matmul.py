@@ -1,7 +1,7 @@
 """A register-tiled matrix product. Its left operand may be a view of image windows, which makes
 it a convolution too.
 
-A work item is one tile: a few rows, by a panel of a few vectors of columns. For each block of the
+A tile is a few rows, by a panel of a few vectors of columns. For each block of the
 inner axis, the panel of the right operand is first packed where the cache holds it.
 """
 
@@ -103,29 +103,34 @@ class _Renderer:
 
     def render(self) -> Source:
         function, tiles = self.function, self.tiles
-        batches = [[run for axis in axes[:-2] for run in axis] for axes in self.product[1:]]
-        last_width = self.columns - (self.panels - 1) * self.panel_width
+        # Threads share out the longer side. Whole rows are also how the loops around share work, so
+        # each thread keeps to memory that its own cache holds.
+        shared_panels = 1 if self.rows > self.columns else self.panels
         with function.loop(function.begin // tiles, (function.end + (tiles - 1)) // tiles) as strip:
             first = (function.begin - strip * tiles).intrinsic("smax", 0)
             stop = (function.end - strip * tiles).intrinsic("smin", tiles)
-            batch, panel = strip // self.panels, strip % self.panels
-            column = panel * self.panel_width
-            left, right, result = function.buffers
-            bases = (
-                self._at(left, _offset(batches[0], batch)),
-                self._at(right, _offset(batches[1], batch) + column * self.column_run.stride),
-                self._at(result, batch * (self.rows * self.columns) + column),
-            )
-            whole_panels = self.columns // self.panel_width
-            if whole_panels:
-                with function.when(panel < whole_panels):
-                    self._strip(*bases, first, stop, self.panel_width)
-            if whole_panels < self.panels:
-                with function.when(panel.compare("eq", whole_panels)):
-                    self._strip(*bases, first, stop, last_width)
-        count = _extent(batches[0])
+            with function.loop(0, self.panels // shared_panels) as own_panel:
+                self._panel(strip // shared_panels, strip % shared_panels + own_panel, first, stop)
+        count = math.prod(map(_extent, self.product.left[:-2]))
         cycles = count * self.inner * (self.rows + 8) * _ceiling(self.columns, self.lanes) / 2
-        return Source(function, count * self.panels * tiles, cycles)
+        return Source(function, count * shared_panels * tiles, cycles)
+
+    def _panel(self, batch: Register, panel: Register, first: Register, stop: Register) -> None:
+        function, column = self.function, panel * self.panel_width
+        batches = [[run for axis in axes[:-2] for run in axis] for axes in self.product[1:]]
+        left, right, result = function.buffers
+        bases = (
+            self._at(left, _offset(batches[0], batch)),
+            self._at(right, _offset(batches[1], batch) + column * self.column_run.stride),
+            self._at(result, batch * (self.rows * self.columns) + column),
+        )
+        whole_panels, last_width = divmod(self.columns, self.panel_width)
+        if whole_panels:
+            with function.when(panel < whole_panels):
+                self._strip(*bases, first, stop, self.panel_width)
+        if last_width:
+            with function.when(panel.compare("eq", whole_panels)):
+                self._strip(*bases, first, stop, last_width)
 
     def _masks(self, width: int) -> list[Register | None]:
         """For each vector of a panel, its real lanes, or None if all are."""
