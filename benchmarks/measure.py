@@ -22,8 +22,10 @@ def load(framework):
         return tfcore
     if framework == "xla":
         os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"
-    import tensorflow.compat.v1 as tf
+    import tensorflow
 
+    # Only TensorFlow 1's own module has contrib.
+    tf = tensorflow if tensorflow.__version__.startswith("1.") else tensorflow.compat.v1
     tf.logging.set_verbosity("ERROR")
     if framework == "xla":
         tf.disable_eager_execution()
