@@ -209,7 +209,8 @@ class BinaryHostFunction(Binary, signature="a: T, x: T -> z: T", family=True, T=
 
 def _igamma_slope_in_a(scipy: Any, a: np.ndarray, x: np.ndarray) -> np.ndarray:
     """By a nine-point difference, on whichever tail is smaller and so keeps its digits."""
-    step = np.minimum(a, np.sqrt(a)) / 128
+    # The longer the step, the less rounding counts. Far out in a tail the function changes faster.
+    step = np.minimum(a, np.sqrt(a)) / (32 * np.clip(np.abs(np.log(x / a)), 1, 32))
 
     def tail(offset: int) -> np.ndarray:
         moved = a + offset * step

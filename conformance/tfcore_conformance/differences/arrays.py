@@ -24,6 +24,13 @@ DIFFERENCES = [
     ),
     Difference(
         "GatherV2",
+        "With batch_dims and a negative axis, the gradient agrees with finite differences. "
+        "TensorFlow's does not.",
+        lambda case: case.op.attrs()["batch_dims"] and case.inputs[2] < 0,
+        kind="oracle-gradients",
+    ),
+    Difference(
+        "GatherV2",
         "The inferred shape allows for batch_dims. TensorFlow's counts those axes twice.",
         lambda case: case.op.attrs()["batch_dims"],
         aspect="static shape",

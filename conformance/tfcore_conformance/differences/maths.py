@@ -14,7 +14,7 @@ def _computes_vectors(case: OpCase) -> bool:
 
 DIFFERENCES = [
     Difference(
-        "Exp",
+        "Exp Expm1",
         "Results just under the largest float are finite. TensorFlow's overflow a little early.",
         values=lambda x: (np.abs(x.real - 88.5) < 0.25) | (np.abs(x.real - 709.6) < 0.25),
     ),
