@@ -13,8 +13,7 @@ from pathlib import Path
 
 from workloads import WORKLOADS
 
-# Rounding differences grow as a model trains, so the later check is the looser.
-TOLERANCES = 1e-4, 1e-2
+TOLERANCE = 1e-4
 # Long enough for one framework's threads to stop spinning before the next starts.
 PAUSE_SECONDS = 0.3
 
@@ -44,11 +43,6 @@ def duration(seconds):
     return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
 
 
-def agree(ours, theirs):
-    pairs = zip(ours["checks"], theirs["checks"], TOLERANCES)
-    return all(math.isclose(a, b, rel_tol=tolerance) for a, b, tolerance in pairs)
-
-
 def compare(workload, frameworks, rounds):
     """A row of the table, and whether the results agreed."""
     runs = [[framework.measure(workload) for framework in frameworks] for _ in range(rounds)]
@@ -62,7 +56,7 @@ def compare(workload, frameworks, rounds):
             cells.append("cannot run")
             continue
         # XLA draws other random numbers, so it is timed but is no judge.
-        differs = not agree(ours, peer)
+        differs = not math.isclose(ours["result"], peer["result"], rel_tol=TOLERANCE)
         agreed &= not differs or "XLA" in framework.name
         cells.append(duration(peer["step"]) + " (other results)" * differs)
         counted.append(peer)

@@ -8,8 +8,7 @@ import time
 
 from workloads import WORKLOADS, record
 
-STEPS_BEFORE_CHECK = 5
-WARM_UP_STEPS = 40
+WARM_UP_STEPS = 45
 SAMPLES = 9
 SAMPLE_SECONDS = 0.05
 
@@ -51,15 +50,16 @@ def measure(tf, name):
                 session.run(fetches, feed_dict)
             return (time.perf_counter() - begin) / count
 
-        seconds_per_step(STEPS_BEFORE_CHECK)
-        checks = [float(session.run(check, feed(0)))]
         seconds_per_step(WARM_UP_STEPS)
         warm_up = time.perf_counter() - started
-        # By now tfcore has compiled the step, so this one checks the generated code.
-        checks.append(float(session.run(check, feed(0))))
+        # By now tfcore has compiled the step. It is checked from the starting weights, because
+        # some models amplify one bit of rounding to 0.1% of the loss within five steps.
+        record.initialize(tf, session)
+        session.run(fetches, feed(0))
+        result = float(session.run(check, feed(0)))
         count = max(1, int(SAMPLE_SECONDS / seconds_per_step(3)))
         step = statistics.median(seconds_per_step(count) for _ in range(SAMPLES))
-    return {"step": step, "warm_up": warm_up, "checks": checks}
+    return {"step": step, "warm_up": warm_up, "result": result}
 
 
 def main():
