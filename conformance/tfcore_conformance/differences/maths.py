@@ -14,6 +14,11 @@ def _computes_vectors(case: OpCase) -> bool:
 
 DIFFERENCES = [
     Difference(
+        "IgammaGradA",
+        "float64 keeps more digits. TensorFlow's result can be off by 1e-12.",
+        lambda case: case.inputs[0].dtype == np.float64,
+    ),
+    Difference(
         "Exp Expm1",
         "Results just under the largest float are finite. TensorFlow's overflow a little early.",
         values=lambda x: (np.abs(x.real - 88.5) < 0.25) | (np.abs(x.real - 709.6) < 0.25),
