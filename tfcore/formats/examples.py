@@ -38,7 +38,8 @@ def parse(kind: Any, data: bytes) -> Any:
 
 def column_of(features: Sequence[Any], key: bytes, dtype: np.dtype) -> Column:
     """From a `Feature` or None for each row."""
-    wanted, values, counts = _KINDS[dtype.kind], [], []
+    wanted, counts = _KINDS[dtype.kind], []
+    values: list[Any] = []
     for feature in features:
         kind = None if feature is None else feature.WhichOneof("kind")
         if kind not in (None, wanted):
