@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,12 @@ import tfcore as tf
 
 # Each is BACKEND-MODE.
 ENGINES = os.environ.get("TFCORE_TEST_ENGINES", "numpy-direct llvm-compiled").split()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored, and tests of Ctrl-C would then hang."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
